@@ -3,7 +3,9 @@
 import math
 import random
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from harnessbench.compaction.exam.names import Names, Subject
 from harnessbench.compaction.exam.question import Proof
@@ -16,6 +18,8 @@ _DIGIT_DISCOUNT = 0.5  # facts have digits at most this often, relative to the t
 _RARITY_AIM = 0.45  # the facts' mean rank among the transcript's lines by rarity; chance would give 0.5
 _RARITY_SLACK = 0.5  # how far the sum of their ranks may run ahead of that aim
 _DRAFTS_A_ROUND = 12
+
+_frame_words = cache(words_of)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Fact:
     passages: tuple[Passage, ...]  # in the order in which they must stand
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class _Draft:
     subject: Subject
     attribute: str
@@ -140,39 +144,44 @@ class FactWriter:
         digits = self._rng.random() < _DIGIT_DISCOUNT * self._vocabulary.digit_share
         allowed = self._rng.uniform(0, 2 * _RARITY_AIM)
         drafts: list[tuple[float, list[float], _Draft]] = []
-        while len(drafts) < _DRAFTS_A_ROUND * len(_ROUNDS) and not (drafts and drafts[-1][0] <= 0):
-            draft = self._draft(wording, voice, digits, _ROUNDS[len(drafts) // _DRAFTS_A_ROUND])
+        for draft in (draft for each in _ROUNDS for draft in self._drafts(wording, voice, digits, each)):
+            statement = draft.statement
             # Its look-alikes will repeat its frame.
-            added = Counter(words_of(draft.statement + f" {draft.frame}" * self._look_alikes))
-            ranks = self._vocabulary.rarity_ranks(draft.statement, [self._planted, added])
+            added = words_of(statement) + _frame_words(draft.frame) * self._look_alikes
+            ranks = self._vocabulary.rarity_ranks(statement, self._planted, added)
             excess = [self._excess_rarity[measure] + rank for measure, rank in enumerate(ranks)]
             overshoot = sum(max(0, each - allowed - _RARITY_SLACK) for each in excess)
             drafts.append((overshoot if draft.subject and draft.value else math.inf, excess, draft))
+            if drafts[-1][0] <= 0:
+                break
         _, excess, draft = min(drafts, key=lambda scored: scored[0])
         self._excess_rarity.update((measure, each - _RARITY_AIM) for measure, each in enumerate(excess))
         return draft
 
-    def _draft(self, wording: KindWording, voice: str, digits: bool, round_: _Round) -> _Draft:
+    def _drafts(self, wording: KindWording, voice: str, digits: bool, round_: _Round) -> Iterator[_Draft]:
         rng, space = self._rng, self._vocabulary.wording.space
         options = {
             attribute: suited
             for attribute, patterns in wording.attributes.items()
             if (suited := [p for p in patterns if ("{number}" in p) == digits][: round_.patterns])
         } or wording.attributes
-        attribute = rng.choice(list(options) if round_.commonest_nouns else self._least_used(list(options)))
-        pattern = rng.choice(options[attribute])
-        subject = self._names.subject(round_.commonest_nouns)
-        if wording.noun_as_attribute and round_.noun_as_attribute and rng.random() < 0.5:
-            attribute = self._names.noun(subject, round_.commonest_nouns) or attribute
-        return _Draft(
-            subject=subject,
-            attribute=attribute,
-            frame=rng.choice(wording.frames.get(voice, wording.frames["assistant"])[: round_.frames]),
-            pattern=pattern,
-            value=self._names.value(pattern, (*subject, attribute), round_.commonest_nouns),
-            space=space,
-            key_joint=rng.choice("_-") if space else "",
-        )
+        attributes = list(options) if round_.commonest_nouns else self._least_used(list(options))
+        frames = wording.frames.get(voice, wording.frames["assistant"])[: round_.frames]
+        for _ in range(_DRAFTS_A_ROUND):
+            attribute = rng.choice(attributes)
+            pattern = rng.choice(options[attribute])
+            subject = self._names.subject(round_.commonest_nouns)
+            if wording.noun_as_attribute and round_.noun_as_attribute and rng.random() < 0.5:
+                attribute = self._names.noun(subject, round_.commonest_nouns) or attribute
+            yield _Draft(
+                subject=subject,
+                attribute=attribute,
+                frame=rng.choice(frames),
+                pattern=pattern,
+                value=self._names.value(pattern, (*subject, attribute), round_.commonest_nouns),
+                space=space,
+                key_joint=rng.choice("_-") if space else "",
+            )
 
     def _least_used(self, attributes: list[str]) -> list[str]:
         """Facts that share an attribute read alike, and only look-alikes are meant to."""

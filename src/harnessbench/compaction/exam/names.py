@@ -3,8 +3,9 @@
 import operator
 import random
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from harnessbench.compaction.exam.vocabulary import Vocabulary
 from harnessbench.core.spelling import fold, spaced_out
@@ -24,7 +25,9 @@ class Names:
         self._vocabulary = vocabulary
         self._nouns = nouns
         self._rng = rng
-        self._uses: Counter[str] = Counter()
+        pools = vocabulary.wording.pools
+        self._pools = {name: {word.lower(): word for word in words} for name, words in pools.items()}
+        self._uses: defaultdict[str, int] = defaultdict(int)  # by the word in lower case
         self._by_start: defaultdict[str, list[str]] = defaultdict(list)  # the names taken, by two letters
         self._listed = ""  # the same, as one text
         self._used_up: set[str] = set()
@@ -32,9 +35,9 @@ class Names:
 
     def subject(self, commonest: int | None = None) -> Subject:
         """Two nouns, from only the `commonest` if that is given. Empty if no pair seems to be left."""
-        space = self._vocabulary.wording.space
+        space, nouns = self._vocabulary.wording.space, self._nouns[:commonest]
         for attempt in range(_DRAWS):
-            first, second = (self._word(self._nouns[:commonest], attempt) for _ in range(2))
+            first, second = self._word(nouns, attempt), self._word(nouns, attempt)
             distinct = first not in second and second not in first
             swapped = second + space + first
             unseen = swapped not in self._by_start.get(swapped[:2], ())
@@ -48,9 +51,10 @@ class Names:
 
     def value(self, pattern: str, avoid: Subject, commonest: int | None = None) -> str:
         """A value of the pattern with no word of `avoid`. Empty if none seems to be left."""
+        slots, form = _parsed(pattern)
         for attempt in range(_DRAWS):
-            parts = [self._part(slot, commonest, attempt) for slot in _SLOT.findall(pattern)]
-            value = _SLOT.sub("{}", pattern).format(*parts)
+            parts = [self._part(slot, commonest, attempt) for slot in slots]
+            value = form.format(*parts)
             if len(set(map(str.lower, parts)) - set(avoid)) == len(parts) and self._is_free(value):
                 return value
         return ""
@@ -60,8 +64,8 @@ class Names:
             spelt = _plain(name)
             self._by_start[spelt[:2]].append(spelt)
             self._listed += f"|{spelt}"
-            self._uses.update(word for word in self._nouns if word in spelt)
-            self._uses.update(spelt.split())
+            for word in [*filter(spelt.__contains__, self._nouns), *spelt.split()]:
+                self._uses[word] += 1
         return name
 
     def note(self, texts: Iterable[str], own: Iterable[str], once: Iterable[str]) -> bool:
@@ -81,13 +85,16 @@ class Names:
         if slot == "number":
             digits = _FEWEST_DIGITS + attempt // 8
             return str(self._rng.randrange(10 ** (digits - 1), 10**digits))
-        pools = self._vocabulary.wording.pools
-        word = self._word(self._nouns[:commonest] if slot.lower() == "word" else pools[slot.lower()], attempt)
+        if slot.lower() == "word":
+            word = self._word(self._nouns[:commonest], attempt)
+        else:
+            pool = self._pools[slot.lower()]
+            word = pool[self._word(list(pool), attempt)]
         return word.upper() if slot.isupper() else word.title() if slot.istitle() else word
 
     def _word(self, words: list[str], attempt: int) -> str:
         compared = self._rng.choices(words, k=max(1, _WORDS_COMPARED - attempt))
-        return min(compared, key=lambda word: self._uses.get(word.lower(), 0))
+        return min(compared, key=self._uses.__getitem__)
 
     def _is_free(self, name: str) -> bool:
         if name in self._used_up:
@@ -105,6 +112,11 @@ class Names:
     def _taken_in(self, text: str) -> set[str]:
         starts = self._by_start.keys() & map(operator.add, text, text[1:])
         return {name for start in starts for name in self._by_start[start] if name in text}
+
+
+@cache
+def _parsed(pattern: str) -> tuple[list[str], str]:
+    return _SLOT.findall(pattern), _SLOT.sub("{}", pattern)
 
 
 def _plain(text: str) -> str:

@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, chain, pairwise
 
 from harnessbench.compaction.exam.evidence import searchable
@@ -49,7 +49,7 @@ class Vocabulary:
 
         sample = _sample(lines)
         self.digit_share = sum(bool(re.search(r"\d", line)) for line in sample) / _SAMPLED_LINES
-        rarities = {line: self._rarity(line) for line in set(sample)}
+        rarities = {line: self._rarity(line, {}, []) for line in set(sample)}
         self._rarities = [
             sorted(measure) for measure in zip(*(rarities[line] for line in sample), strict=True)
         ]
@@ -64,22 +64,26 @@ class Vocabulary:
         words = words_of(phrase)
         return not all(word in self._words for word in words) or not self._pairs.issuperset(pairwise(words))
 
-    def rarity_ranks(self, statement: str, planted: Sequence[Counter[str]]) -> list[float]:
-        """By each measure of rarity, the share of the transcript with commoner wording than the statement."""
+    def rarity_ranks(self, statement: str, planted: Counter[str], added: list[str]) -> list[float]:
+        """By each measure of rarity, the share of the transcript with commoner wording than the statement.
+
+        The words `planted` so far and those to be `added` with it count as the transcript's.
+        """
+        rarities = self._rarity(statement.casefold(), planted, added)
         return [
             (bisect_left(lines, rarity) + bisect_right(lines, rarity)) / (2 * len(lines))
-            for lines, rarity in zip(self._rarities, self._rarity(statement.casefold(), planted), strict=True)
+            for lines, rarity in zip(self._rarities, rarities, strict=True)
         ]
 
-    def _rarity(self, line: str, planted: Sequence[Counter[str]] = ()) -> list[float]:
+    def _rarity(self, line: str, planted: Mapping[str, int], added: list[str]) -> list[float]:
         """How rare the line is on average and at its rarest: by its terms, and by its words of letters."""
         words = [word for word in _WORD.findall(line) if not word.isdigit()]
         measures = []
         for units, counts in ((_TERM.findall(line), self._terms), (words, self._words)):
-            times = [counts.get(unit, 0) for unit in units]
-            for more in planted:
-                times = [count + more.get(unit, 0) for count, unit in zip(times, units, strict=True)]
-            scores = [-math.log(count or 1) for count in times] or [-math.inf]
+            scores = [
+                -math.log(counts.get(unit, 0) + planted.get(unit, 0) + added.count(unit) or 1)
+                for unit in units
+            ] or [-math.inf]
             measures += [sum(scores) / len(scores), max(scores)]
         return measures
 
