@@ -16,6 +16,8 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _START = r"(?<![a-z0-9])(?<![a-z0-9][._-])"
 _END = r"(?![a-z0-9]|[._-][a-z0-9])"
 
+_compiled = lru_cache(maxsize=1 << 12)(re.compile)  # `re` itself keeps only 512
+
 
 def fold(text: str) -> str:
     """Without letter case and thousands separators. Quick enough for a whole transcript."""
@@ -38,23 +40,27 @@ def normalise(text: str) -> str:
 
 def mentions(value: str, text: str) -> list[Span]:
     """Where the normalised `text` gives `value` whole, and not as a part of a longer word or number."""
-    return [match.span() for match in _pattern(value).finditer(text)]
+    literal, pattern = _pattern(value)
+    # Most texts lack most values, and compiling a pattern costs far more than matching it.
+    return [match.span() for match in _compiled(pattern).finditer(text)] if literal in text else []
 
 
 @lru_cache(maxsize=1 << 12)
-def _pattern(value: str) -> re.Pattern[str]:
+def _pattern(value: str) -> tuple[str, str]:
+    """A text that every mention holds, and the regular expression for one."""
     value = normalise(value)
     value = value.rstrip(".。") or value
     if not value:
-        return re.compile("(?!)")
+        return "", "(?!)"
     if number := _NUMBER.fullmatch(value):
         digits = value.rstrip("0").rstrip(".") if number[1] else value
         zeros = "0*" if "." in digits else r"(?:\.0+)?"
         unit = r"(?:ms|s|[kmg]i?b|px)?"
-        return re.compile(rf"{_START}(?<!^-)(?<! -){re.escape(digits)}{zeros}{unit}{_END}")
+        return digits, rf"{_START}(?<!^-)(?<! -){re.escape(digits)}{zeros}{unit}{_END}"
     gap = r"[\s_-]" if re.fullmatch(r"[a-z ]+", value) else r"\s"
     start = _START if re.match(r"[a-z0-9]", value) else ""
     end = _END if re.search(r"[a-z0-9]$", value) else ""
     if "/" in value:
         end += "(?!/[a-z0-9])"  # a folder is not a file inside it
-    return re.compile(start + gap.join(map(re.escape, value.split())) + end)
+    words = value.split()
+    return max(words, key=len), start + gap.join(map(re.escape, words)) + end
