@@ -19,14 +19,17 @@ def test_texts_fit_their_allowance_and_every_gap_is_counted(given_texts, allowan
     kept = 0
     for index, original in originals.items():
         at = 0
-        for part in [stored[index]] if isinstance(stored[index], str) else stored[index]:
+        text = stored[stored[index]] if isinstance(stored[index], int) else stored[index]
+        for part in [text] if isinstance(text, str) else text:
             if isinstance(part, str):
                 assert original.startswith(part, at)
-                kept += len(part)
+                kept += len(part) * (text is stored[index])
             at += len(part) if isinstance(part, str) else part
         assert at == len(original)
     assert kept <= allowance
-    assert texts.characters > allowance or stored == list(originals.values())
+    whole = [text for text in stored if isinstance(text, str)]
+    assert len(whole) == len(set(whole))
+    assert texts.characters > allowance or set(whole) == set(originals.values())
 
 
 def test_twenty_thousand_trials_on_text_that_does_not_compress_fit_in_ten_megabytes(view):
@@ -49,7 +52,7 @@ def test_twenty_thousand_trials_on_text_that_does_not_compress_fit_in_ten_megaby
 
 def test_a_small_run_is_whole():
     page = render_page([compaction_run()], gate=None, private_view=False)
-    assert all(isinstance(text, str) for text in page_data(page)["texts"])
+    assert not any(isinstance(text, list) for text in page_data(page)["texts"])
     assert 'id="shortened"' not in page
 
 

@@ -27,8 +27,10 @@ async function unpack(base64) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-// A stored text is a string, or its parts with the number of characters left out between them.
-const parts = (index) => (index == null ? [] : [data.texts[index]].flat());
+// A stored text is a string, or its parts with the number of characters left out between them,
+// or the index of the same text.
+const stored = (index) => (typeof data.texts[index] === "number" ? stored(data.texts[index]) : data.texts[index]);
+const parts = (index) => (index == null ? [] : [stored(index)].flat());
 const plain = (index) => parts(index).map((part) => (typeof part === "number" ? "…" : part)).join("");
 const visible = (text) => text.replace(/[\0-\b\v\f\x0e-\x1f]/g, (c) => String.fromCharCode(0x2400 + c.charCodeAt(0)));
 
