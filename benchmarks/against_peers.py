@@ -18,6 +18,7 @@ from timing import ROOT, Took, evals, timed
 
 from harnessbench.core.hashing import digest
 from harnessbench.core.messages import as_text, full_text
+from harnessbench.core.tokens import count_text
 
 CONTEXTS, QUESTIONS, IN_FLIGHT = 8, 100, 64
 CELL = "evals/compaction/test_recall.py::test_recall[truncate-34pct-coding]"  # by its id, so no controls
@@ -70,6 +71,7 @@ def measure(name: str, run) -> list[dict]:
 
 
 def main(peers_python: str) -> None:
+    count_text("")  # or the endpoint would load its tokenizer on the time of whoever comes first
     measure("harnessbench", lambda folder, env: evals(folder, CELL, *EXAM, *HOSTED, env=env))
     asked = measure(
         "harnessbench, every question asked",
