@@ -174,6 +174,7 @@ def test_a_marker_gives_the_defaults(evals, pytester):
     [
         ("group", signal.SIGINT, 0),
         ("group", signal.SIGINT, 2),
+        ("controller", signal.SIGKILL, 0),
         ("controller", signal.SIGKILL, 2),
         ("worker", signal.SIGKILL, 2),
     ],

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from harnessbench.agent.tools import Tool
 from harnessbench.compaction import reading
 from harnessbench.compaction.exam.question import Question
 from harnessbench.core.grading import grade
@@ -17,6 +17,9 @@ from harnessbench.core.spelling import normalise
 from harnessbench.core.tokens import count_messages
 from harnessbench.llm.errors import ContextOverflow, CutOff, EndpointError
 from harnessbench.llm.model import THINKING_ROOM, Model, Reply
+
+if TYPE_CHECKING:
+    from harnessbench.agent.tools import Tool
 
 FOR_THE_JUDGE: Outcome = "unscored"
 _SEARCH_STEPS = 4
@@ -73,7 +76,7 @@ class Reader:
         self.answer_tokens = reading.answer_tokens(self._embedded)
 
     async def ask(
-        self, context: Sequence[Message], questions: Sequence[Question], repeat: int, tools: Sequence[Tool]
+        self, context: Sequence[Message], questions: Sequence[Question], repeat: int, tools: "Sequence[Tool]"
     ) -> Answers:
         """Raises ContextOverflow where the context itself does not fit."""
         if not questions:
@@ -127,7 +130,7 @@ class Reader:
         endings: list[list[Message]],
         questions: Sequence[Question],
         repeat: int,
-        tools: Sequence[Tool],
+        tools: "Sequence[Tool]",
     ) -> Answers:
         from harnessbench.agent.loop import Limits, run_agent
 

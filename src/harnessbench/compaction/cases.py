@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from harnessbench.compaction.planting_process import planting_process
 from harnessbench.compaction.study import Source, Study
 from harnessbench.core.errors import SetupError
 from harnessbench.core.hashing import digest
 from harnessbench.core.messages import Message
-from harnessbench.core.store import from_plain, to_plain
 from harnessbench.run.bench import Bench
 
 _HOSTED_TOKENS = 24_000
@@ -55,12 +55,13 @@ async def load_cases(study: Study, source: Source, bench: Bench) -> list[Case]:
     key = f"cases {study_key(study)} {source.name}"
 
     async def make() -> list[Any]:
+        await planting_process(bench)  # it starts up meanwhile
         return list(
-            map(to_plain, _read(study, source) if source.path else [await _generate(study, source, bench)])
+            map(vars, _read(study, source) if source.path else [await _generate(study, source, bench)])
         )
 
     async def fetch() -> list[Case]:
-        return [from_plain(Case, plain) for plain in await bench.once_a_run(key, make)]
+        return [Case(**plain) for plain in await bench.once_a_run(key, make)]
 
     return await bench.once(key, fetch)
 

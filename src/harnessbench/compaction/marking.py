@@ -7,7 +7,8 @@ from harnessbench.compaction.asking import FOR_THE_JUDGE, Answer, Reader, certai
 from harnessbench.compaction.conversation import Compaction
 from harnessbench.compaction.exam.evidence import surviving
 from harnessbench.compaction.exam.question import Question
-from harnessbench.compaction.sitting import Sitting, excerpts
+from harnessbench.compaction.excerpts import excerpts
+from harnessbench.compaction.sitting import Sitting
 from harnessbench.compaction.study import Study
 from harnessbench.core.hashing import digest
 from harnessbench.core.messages import Message

@@ -24,8 +24,7 @@ async def native_questions(
     wanted = study.found_questions * repeats
     found = find_questions(case.messages, wanted, study.seed) if wanted else []
     written = await _written(study, case, bench)
-    entries = read_questions(study.question_file) if study.question_file else []
-    own = questions_for(entries, case.name, case.messages)
+    own = own_questions(study, case)
     notes = [
         f"Fewer native questions could be {how} than the {count} wanted."
         for questions, count, how in ((found, wanted, "found"), (written, study.written_questions, "written"))
@@ -40,6 +39,12 @@ async def native_questions(
         return replace(exam, questions=[*exam.questions, *native], notes=exam.notes + notes)
 
     return added
+
+
+def own_questions(study: Study, case: Case) -> list[Question]:
+    if study.question_file is None:
+        return []
+    return questions_for(read_questions(study.question_file), case.name, case.messages)
 
 
 async def _written(study: Study, case: Case, bench: Bench) -> list[Question]:

@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import TypeAdapter
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from harnessbench.core.errors import SetupError
 from harnessbench.core.records import FORMAT, CellResult, Run, RunInfo
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 T = TypeVar("T")
 
@@ -18,8 +19,16 @@ _CELL_KEY = ("benchmark", "arm", "budget", "case")
 
 
 @cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
+def _adapter(kind: Any) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter  # late, so that a run starts planting before it
+
     return TypeAdapter(kind)
+
+
+def prepare(*kinds: type) -> None:
+    """Build now what the first record of each kind would wait for."""
+    for kind in kinds:
+        _adapter(kind)
 
 
 def to_plain(record: Any) -> Any:

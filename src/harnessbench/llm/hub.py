@@ -5,6 +5,7 @@ import asyncio
 import dataclasses
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from harnessbench.llm.cache import ReplyCache
 from harnessbench.llm.client import Client, Result
 from harnessbench.llm.embedded import catalogue
 from harnessbench.llm.embedded.server import EmbeddedTransport
+from harnessbench.llm.errors import RunStopped
 from harnessbench.llm.ledger import Ledger
 from harnessbench.llm.limiter import Limiter
 from harnessbench.llm.model import Role
@@ -69,6 +71,12 @@ class Hub:
     async def describe(self, role: Role) -> dict[str, Any]:
         self.models[role] = self._client(role).info
         return dataclasses.asdict(self.models[role])
+
+    async def warm_up(self, role: Role) -> None:
+        client = self._client(role)
+        if not (client.info.embedded or self.settings.dry_run):
+            with suppress(RunStopped):  # a run that the cache answers needs no key
+                await client.sender.transport.open()
 
     async def chat(
         self,

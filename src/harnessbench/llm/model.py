@@ -61,6 +61,10 @@ class Model:
     async def open(cls, link: HubLink, role: Role) -> "Model":
         return cls(link, role, ModelInfo(**await link.call("describe", role=role)))
 
+    async def warm_up(self) -> None:
+        """For a caller with time to spare: do now what a hosted model's first request would wait for."""
+        await self._link.call("warm_up", role=self._role)
+
     async def chat(
         self, messages: Sequence[Message], *, max_tokens: int, repeat: int = 0, **fields: Any
     ) -> Reply:

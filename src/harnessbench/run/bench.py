@@ -68,6 +68,10 @@ class Bench:
         blobs, self._new_blobs = self._new_blobs, {}
         return blobs
 
+    async def check(self) -> None:
+        """Raises where the run has stopped."""
+        await self._link.call("check")
+
     async def plan(self, trials: int) -> None:
         """Tell the progress line the size of a cell whose `trials` could not be known from the options."""
         await self._link.call("plan", trials=trials)

@@ -1,12 +1,12 @@
 """The controller's side of a run: it gathers results, and ends with the run folder and the verdict."""
 
 import asyncio
-import importlib
 import json
 import os
 import tempfile
 import time
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ import pytest
 
 from harnessbench.core.errors import SetupError
 from harnessbench.core.records import CellResult, Run, RunInfo
-from harnessbench.core.stats import special
 from harnessbench.core.store import from_plain, save_run
 from harnessbench.core.tokens import RULER
 from harnessbench.gate.result import EXIT_STATUS
@@ -25,9 +24,9 @@ from harnessbench.run import junit, options, provenance
 from harnessbench.run.desk import Desk
 from harnessbench.run.loop import submit
 from harnessbench.run.progress import describe_spend, show_progress
-from harnessbench.run.runner import REPORT_FIELD
+from harnessbench.run.runner import REPORT_FIELD, Payload
 
-_PRELOAD_SECONDS = 4  # by then the first requests are out
+_PRELOAD_DELAY = 0.3  # seconds; the requests that waited for the first reply go out before it
 
 
 class Controller:
@@ -58,7 +57,28 @@ class Controller:
             self.desk = Desk(HubSettings())
             self.desk.ledger.stop(RunStopped(str(error)))
         self._progress = submit(show_progress(self.desk, self._terminal))
-        self._preloading = submit(_preload())
+        self._preloading = submit(self._preload())
+
+    async def _preload(self) -> None:
+        """Do what the scorecard needs apart from the results, while the run waits for its models."""
+
+        def load() -> object:
+            from harnessbench.scorecard.publish import preload
+
+            preload()
+            return self._provenance
+
+        await self.desk.ledger.under_way.wait()
+        await asyncio.sleep(_PRELOAD_DELAY)
+        await asyncio.to_thread(load)
+
+    @cached_property
+    def _provenance(self) -> dict[str, Any]:
+        return {
+            "command": provenance.command_line(self._config),
+            "commit": provenance.commit(self._config.rootpath),
+            "versions": provenance.versions(),
+        }
 
     def _hub_settings(self) -> HubSettings:
         config = self._config
@@ -82,8 +102,8 @@ class Controller:
         elif report.skipped and report.when == "setup":  # by the user's own marker
             self._reported.add(report.nodeid)
 
-    def record(self, nodeid: str, payload: str) -> None:
-        plain = json.loads(payload)
+    def record(self, nodeid: str, payload: Payload) -> None:
+        plain = json.loads(payload) if isinstance(payload, str) else payload
         self._blobs |= plain["blobs"]
         for result in (from_plain(CellResult, cell) for cell in plain["cells"]):
             self._results[result.benchmark, result.arm, result.budget, result.case] = result
@@ -165,9 +185,7 @@ class Controller:
         return RunInfo(
             started=self._started.isoformat(timespec="milliseconds"),
             seconds=round(time.monotonic() - self._began, 2),
-            command=provenance.command_line(self._config),
-            commit=provenance.commit(self._config.rootpath),
-            versions=provenance.versions(),
+            **self._provenance,
             seed=options.SEED.get(self._config) or 0,
             tokenizer=RULER,
             models=dict(sorted(self.desk.models.items())),
@@ -184,13 +202,6 @@ class Controller:
             terminalreporter.line(line)
         if self._problem:
             terminalreporter.line(self._problem, red=True, bold=True)
-
-
-async def _preload() -> None:
-    """Import what the scorecard needs while the run waits for its models."""
-    await asyncio.sleep(_PRELOAD_SECONDS)
-    await asyncio.to_thread(special)
-    await asyncio.to_thread(importlib.import_module, "harnessbench.scorecard.publish")
 
 
 def _check_writable(folder: Path) -> None:

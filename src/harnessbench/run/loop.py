@@ -16,6 +16,7 @@ _OBJECTS_A_COLLECTION = 50_000  # a run keeps most of what it makes, so frequent
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
+    gc.freeze()  # pytest's own objects stay to the end
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="harnessbench", daemon=True).start()

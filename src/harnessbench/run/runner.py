@@ -21,6 +21,8 @@ from harnessbench.run.bench import Bench
 from harnessbench.run.cells import SETUP_ERROR, Cell, clash
 from harnessbench.run.loop import submit
 
+Payload = dict[str, Any] | str  # a cell's results and blobs, or their JSON
+
 REPORT_FIELD = "harnessbench"
 _CLOSING_SECONDS = 20
 
@@ -33,7 +35,7 @@ class Runner:
         self._bench: Bench | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._started: dict[Cell, Future[Sequence[CellResult] | None]] = {}
-        self._payloads: dict[Cell, str] = {}
+        self._payloads: dict[Cell, Payload] = {}
         self._setup_error = config.stash.get(SETUP_ERROR, None) or clash(cells.values())
         self._awaited: set[Cell] = set()
         for cell in cells.values():
@@ -51,7 +53,7 @@ class Runner:
     def close(self) -> None:
         submit(self._close()).result(2 * _CLOSING_SECONDS)
 
-    def unreported(self) -> Iterator[tuple[str, str]]:
+    def unreported(self) -> Iterator[tuple[str, Payload]]:
         """The node id and payload of each cell that was measured, but whose item Ctrl-C or -x left unrun."""
         for item, cell in self._cells.items():
             work = self._started.get(cell)
@@ -91,9 +93,11 @@ class Runner:
     async def _take_blobs(self) -> dict[str, Any]:
         return self._bench.take_blobs() if self._bench else {}
 
-    def _payload(self, results: Sequence[CellResult]) -> str:
+    def _payload(self, results: Sequence[CellResult]) -> Payload:
         blobs = submit(self._take_blobs()).result()
-        return json.dumps({"cells": list(map(to_plain, results)), "blobs": blobs})
+        payload = {"cells": list(map(to_plain, results)), "blobs": blobs}
+        # As text from a worker: execnet is slow with many small values.
+        return json.dumps(payload) if hasattr(self._config, "workerinput") else payload
 
     def _wait(self, cell: Cell) -> Sequence[CellResult]:
         __tracebackhide__ = True

@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from harnessbench.core.records import Run, Verdict
-from harnessbench.core.store import write_whole
+from harnessbench.core.records import CellResult, Run, RunInfo, Verdict
+from harnessbench.core.stats import special
+from harnessbench.core.store import prepare, write_whole
 from harnessbench.core.wording import one_line
 from harnessbench.gate.judge import judge
 from harnessbench.gate.result import EXIT_STATUS, GateResult
@@ -13,7 +14,7 @@ from harnessbench.gate.saving import Saved, save_baseline
 from harnessbench.gate.settings import GateSettings
 from harnessbench.gate.stored import store_gate
 from harnessbench.scorecard.markdown import render_markdown
-from harnessbench.scorecard.page.render import render_page
+from harnessbench.scorecard.page.render import compile_templates, render_page
 from harnessbench.scorecard.summary import summarise
 from harnessbench.scorecard.summary_file import render_json
 from harnessbench.scorecard.terminal import LOST_SHOWN, crash_lines, gate_lines, summary_lines
@@ -26,6 +27,13 @@ class Published:
     reasons: list[str]  # what stands against a pass; safe to share
     lines: list[str]  # for the terminal
     page: Path
+
+
+def preload() -> None:
+    """Do now what the first `publish` would spend its time on."""
+    special()
+    prepare(CellResult, RunInfo)
+    compile_templates()
 
 
 def publish(run: Run, folder: Path, *, gate: GateSettings, private_view: bool) -> Published:

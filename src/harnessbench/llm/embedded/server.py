@@ -60,7 +60,7 @@ class EmbeddedTransport:
     async def _start(self) -> OpenAiTransport:
         key = os.urandom(16).hex()  # other users and web pages can reach loopback too
         self._process = process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "harnessbench.llm.embedded.serve"),
+            *(sys.executable, "-P", "-m", "harnessbench.llm.embedded.serve"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=self._terminal,

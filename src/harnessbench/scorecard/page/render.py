@@ -46,6 +46,11 @@ def render_page(runs: Sequence[Run], *, gate: GateResult | None, private_view: b
     )
 
 
+def compile_templates() -> None:
+    for name in _templates().list_templates():
+        _templates().get_template(name)
+
+
 def _assets(names: Sequence[str]) -> str:
     return "\n".join((files(__package__) / "assets" / name).read_text(encoding="utf-8") for name in names)
 
