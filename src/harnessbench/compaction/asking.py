@@ -13,7 +13,7 @@ from harnessbench.core.grading import grade
 from harnessbench.core.hashing import seeded
 from harnessbench.core.messages import Message, full_text
 from harnessbench.core.records import Outcome, Usage
-from harnessbench.core.spelling import normalise
+from harnessbench.core.spelling import mentions, normalise
 from harnessbench.core.tokens import count_messages
 from harnessbench.llm.errors import ContextOverflow, CutOff, EndpointError
 from harnessbench.llm.model import THINKING_ROOM, Model, Reply
@@ -87,7 +87,7 @@ class Reader:
             raise ContextOverflow(f"context overflow: the window holds {self.model.info.window:,} tokens")
         if tools:
             return await self._ask_with_tools(shared, endings, questions, repeat, tools)
-        batches = [questions[i : i + self._per_call] for i in range(0, len(questions), self._per_call)]
+        batches = batched(questions, self._per_call)
         if self._per_call > 1:
             endings = list(map(_numbered, batches))
         fields = reading.answer_fields(self._embedded)
@@ -151,6 +151,27 @@ class Reader:
         await ask(questions[0], endings[0])  # alone, so that the provider caches the context
         await asyncio.gather(*map(ask, questions[1:], endings[1:]))
         return answers
+
+
+def batched(questions: Sequence[Question], size: int) -> list[list[Question]]:
+    """Up to `size` in each. A question may quote the transcript, so none joins one whose answer it shows."""
+    batches: list[list[Question]] = []
+    for question in questions:
+        fitting = (
+            batch
+            for batch in batches
+            if len(batch) < size
+            and not any(_shows(question, each) or _shows(each, question) for each in batch)
+        )
+        if batch := next(fitting, None):
+            batch.append(question)
+        else:
+            batches.append([question])
+    return batches
+
+
+def _shows(question: Question, other: Question) -> bool:
+    return bool(mentions(other.gold, _normalised(question.text)))
 
 
 def _numbered(questions: Sequence[Question]) -> list[Message]:
