@@ -278,6 +278,7 @@ def test_without_a_browser_set_up_warns_and_only_this_benchmark_fails(evals, mon
     ran = evals("browser_use", "--eval-no-model")
     ran.result.assert_outcomes(failed=1)
     assert "which is not a program" in ran.output
+    assert "arm" not in ran.result.outlines
 
 
 @pytest.mark.skipif(not shutil.which("playwright-mcp"), reason="@playwright/mcp is not on PATH")

@@ -19,7 +19,8 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     yield from (f"WARNING: {one_line(warning)}" for warning in summary.warnings)
     for benchmark, finding in findings(summary).items():
         yield from ("", one_line(summary.title(benchmark)))
-        yield from table_lines(score_table(summary.rows_of(benchmark)))
+        table = score_table(summary.rows_of(benchmark))
+        yield from table_lines(table) if len(table.header) > 1 else ()
         yield from map(one_line, ["", *finding.headline, *finding.caveats, *summary.notes(benchmark)])
 
 
