@@ -11,10 +11,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from harnessbench.compaction import reading
-from harnessbench.compaction.exam.planting import KINDS, SINGLE_FACT, Planter
+from harnessbench.compaction.exam.planting import KINDS, Planter
 from harnessbench.compaction.exam.question import Exam
 from harnessbench.compaction.generate import RECIPES, generate
 from harnessbench.core.grading import grade
+from harnessbench.core.scores import TWO_FACT_KINDS
 from harnessbench.core.tokens import count_messages
 from harnessbench.llm.errors import EndpointError
 from harnessbench.llm.hub import Hub, HubSettings
@@ -23,6 +24,7 @@ from harnessbench.llm.model import Model
 ENGLISH = [recipe for recipe in RECIPES if recipe != "chinese"]
 GENERATED_TOKENS = 2200
 QUESTIONS = 24
+SINGLE_FACT = [kind for kind in KINDS if kind not in {*TWO_FACT_KINDS, "unanswerable"}]
 CONTROLS = ("full", "empty")
 
 Marks = dict[tuple[str, str], list[bool]]  # by control and kind

@@ -3,8 +3,9 @@ import random
 
 import pytest
 from support.awkward_transcripts import step, user
+from support.proofs import stands
 
-from harnessbench.compaction.exam.evidence import stands, surviving
+from harnessbench.compaction.exam.evidence import surviving
 from harnessbench.compaction.exam.planting import Planter
 from harnessbench.compaction.exam.question import Proof, Question
 from harnessbench.compaction.generate import RECIPES, generate

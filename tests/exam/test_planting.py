@@ -7,14 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.awkward_transcripts import AWKWARD, assistant, step, user
+from support.proofs import stands
 from support.real_logs import REAL_LOGS, longest_conversation
 
-from harnessbench.compaction.exam.evidence import searchable, stands, surviving
-from harnessbench.compaction.exam.planting import KINDS, MAX_QUESTIONS, SINGLE_FACT, Planter
+from harnessbench.compaction.exam.evidence import searchable, surviving
+from harnessbench.compaction.exam.planting import KINDS, MAX_QUESTIONS, Planter
 from harnessbench.compaction.generate import RECIPES, generate
 from harnessbench.core.errors import SetupError
 from harnessbench.core.grading import grade
 from harnessbench.core.messages import content_text, essentials, full_text, speaker, tool_calls, unpaired
+from harnessbench.core.scores import TWO_FACT_KINDS
 from harnessbench.core.spelling import mentions, normalise
 from harnessbench.core.tokens import count_messages
 
@@ -135,7 +137,8 @@ def test_24_questions_fit_in_3000_tokens(recipe):
 )
 def test_facts_are_spread_over_the_whole_length(messages):
     planter = Planter(messages, seed=0, case="case")
-    asked = [q for repeat in range(5) for q in planter.plant(20, repeat).questions if q.kind in SINGLE_FACT]
+    planted = [q for repeat in range(5) for q in planter.plant(20, repeat).questions]
+    asked = [q for q in planted if q.proofs and q.kind not in TWO_FACT_KINDS]
     fifths = Counter(int(5 * question.position) for question in asked)
     assert min(fifths[fifth] for fifth in range(5)) >= 0.05 * len(asked)
 

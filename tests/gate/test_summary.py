@@ -6,7 +6,7 @@ import pytest
 from support.runs import always, chance, never, probe_run, recall_cells, recall_run, task_cells, task_run
 
 from harnessbench.compaction.checks import DEFECTS
-from harnessbench.compaction.exam.planting import KINDS, SINGLE_FACT
+from harnessbench.compaction.exam.planting import KINDS
 from harnessbench.core.records import Defect, Trial
 from harnessbench.core.scores import TWO_FACT_KINDS
 from harnessbench.gate.limits import RULE_LOST
@@ -27,7 +27,7 @@ def said(run):
 
 def test_the_kinds_and_defects_named_here_are_the_benchmarks_own():
     assert {OVER_BUDGET, RULE_LOST, WINDOW_OVERFLOW} <= DEFECTS.keys()
-    assert set(KINDS) - set(SINGLE_FACT) - {"unanswerable"} == TWO_FACT_KINDS
+    assert set(KINDS) > TWO_FACT_KINDS
 
 
 def test_each_outcome_counts_as_the_rules_say():

@@ -17,10 +17,6 @@ _ESCAPED_CHARACTER = re.compile(r"\\u([0-9a-f]{4})")
 _LIST_SEPARATOR = re.compile(r" ?[,;、] ?(?:the |and )?")
 
 
-def stands(proof: Proof, text: str) -> bool:
-    return _stands(proof, searchable(text), ())
-
-
 def surviving(questions: Sequence[Question], messages: Sequence[Message]) -> list[bool]:
     """For each question, whether all its proofs stand in the messages. False where it has none."""
     finder = _finder(tuple(proof for question in questions for proof in question.proofs))

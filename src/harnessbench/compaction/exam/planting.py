@@ -33,7 +33,6 @@ _VOICES = {
     "unanswerable": ("assistant", "tool"),
 }
 KINDS = tuple(_VOICES)
-SINGLE_FACT = tuple(kind for kind in KINDS if kind not in ("replaced", "joined", "unanswerable"))
 
 _TOKENS_PER_LOOK_ALIKE = 400  # a fact has one, and one more (up to three) for this much text per question
 
