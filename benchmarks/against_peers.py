@@ -21,12 +21,16 @@ from harnessbench.core.messages import as_text, full_text
 from harnessbench.core.tokens import count_text
 
 CONTEXTS, QUESTIONS, IN_FLIGHT = 8, 100, 64
-CELL = "evals/compaction/test_recall.py::test_recall[truncate-34pct-coding]"  # by its id, so no controls
-EXAM = [
-    *("--eval-arm=truncate", "--eval-budget=34%", "--eval-recipe=coding", "--eval-transcript-tokens=64000"),
-    *(f"--eval-repeats={CONTEXTS}", f"--eval-questions={QUESTIONS}", "--eval-carry-on=0"),
-]
 HOSTED = ["--eval-model=scripted", f"--eval-concurrency={IN_FLIGHT}"]
+
+
+def ours(*options: str, percent: int = 34):
+    cell = f"evals/compaction/test_recall.py::test_recall[truncate-{percent}pct-coding]"  # so no controls
+    exam = [
+        *("--eval-arm=truncate", f"--eval-budget={percent}%", "--eval-recipe=coding", "--eval-carry-on=0"),
+        *("--eval-transcript-tokens=64000", f"--eval-repeats={CONTEXTS}", f"--eval-questions={QUESTIONS}"),
+    ]
+    return lambda folder, env: evals(folder, cell, *exam, *HOSTED, *options, env=env)
 
 
 class Provider:
@@ -72,15 +76,10 @@ def measure(name: str, run) -> list[dict]:
 
 def main(peers_python: str) -> None:
     count_text("")  # or the endpoint would load its tokenizer on the time of whoever comes first
-    measure("harnessbench", lambda folder, env: evals(folder, CELL, *EXAM, *HOSTED, env=env))
-    asked = measure(
-        "harnessbench, every question asked",
-        lambda folder, env: evals(folder, CELL, *EXAM, *HOSTED, "--eval-ask-all", env=env),
-    )
-    measure(
-        "harnessbench, ten questions a call",
-        lambda folder, env: evals(folder, CELL, *EXAM, *HOSTED, "--eval-questions-per-call=10", env=env),
-    )
+    measure("harnessbench", ours())
+    measure("harnessbench, a budget of 38%", ours(percent=38))
+    measure("harnessbench, ten questions a call", ours("--eval-questions-per-call=10"))
+    asked = measure("harnessbench, every question asked", ours("--eval-ask-all"))
     exam: dict[str, list[str]] = {}
     for body in asked:
         exam.setdefault(as_text(body["messages"][:-1]), []).append(body["messages"][-1]["content"])
