@@ -20,6 +20,7 @@ from harnessbench.llm.errors import (
     RunStopped,
     SilentCut,
 )
+from harnessbench.llm.gateway.request import ChatRequest
 from harnessbench.llm.hub import Hub, HubSettings
 from harnessbench.llm.limiter import Limiter
 from harnessbench.llm.model import Model
@@ -344,6 +345,33 @@ def test_a_reader_with_tools_has_its_context_marked_apart_from_its_question(usin
     turns = [*LONG, NOTED, *said("q")]
     using(lambda model, hub: model.chat(turns, max_tokens=9, tools=TOOLS), model="gpt-5.6")
     assert marked(endpoint.requests[0], "prompt_cache_breakpoint") == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "marker", "places"),
+    [
+        ("gpt-5.6", "prompt_cache_breakpoint", [[0, 1], [1, 3]]),
+        ("anthropic/claude-sonnet-4.5", "cache_control", [[0, 1], [2, 3]]),
+    ],
+)
+def test_an_outside_agent_without_tools_has_each_step_marked(
+    using, endpoint, monkeypatch, name, marker, places
+):
+    monkeypatch.setattr(transport, "_OPENROUTER_HOST", "127.0.0.1")
+    first = [LONG[0] | {"role": "system"}, *said("task")]
+
+    async def steps(model, hub):
+        for messages in (first, [*first, NOTED, *said("output")]):
+            await ChatRequest.of(messages, 9).send_to(model, repeat=0)
+
+    using(steps, model=name)
+    assert [marked(body, marker) for body in endpoint.requests] == places
+    assert not any(transport.CONTINUED in body for body in endpoint.requests)
+
+
+def test_a_request_that_nothing_follows_pays_for_no_cache_write(using, endpoint):
+    using(lambda model, hub: model.chat([*LONG, NOTED, *said("Summarise.")], max_tokens=9), model="gpt-5.6")
+    assert marked(endpoint.requests[0], "prompt_cache_breakpoint") == []
 
 
 def test_an_endpoint_that_refuses_breakpoints_gets_no_more(using, endpoint):

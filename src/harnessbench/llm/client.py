@@ -14,6 +14,7 @@ from harnessbench.llm.errors import ContextOverflow, EndpointError, RunStopped, 
 from harnessbench.llm.ledger import Ledger
 from harnessbench.llm.model import Reply
 from harnessbench.llm.sender import Request, Sender
+from harnessbench.llm.transport import CONTINUED
 
 Result = dict[str, Any]  # a Reply as JSON, or {"error": its class's name, "message": …}
 
@@ -42,6 +43,8 @@ class Client:
         repeat: int,
         place: float,
     ) -> list[Result]:
+        continued = fields.get(CONTINUED, "tools" in fields)
+        fields = {name: value for name, value in fields.items() if name != CONTINUED}
         stem = digest([self.sender.transport.identity, self.info.name, shared, fields, repeat], _KEY_LENGTH)
         keys = [digest([stem, ending], _KEY_LENGTH) for ending in endings]
         results = {key: self._cache.get(key) for key in keys if key not in self._asked}
@@ -50,7 +53,7 @@ class Client:
             self._ledger.cached_replies += hits
             self.sender.has_answered = True
         if missing:
-            self._start(shared, missing, fields, place)
+            self._start(shared, missing, fields, place, continued=continued)
         waits = {key: self._asked[key] for key in keys if key in self._asked}
         # Shielded: another cell may be waiting for the same reply.
         results |= zip(waits, await asyncio.gather(*map(asyncio.shield, waits.values())), strict=True)
@@ -58,10 +61,16 @@ class Client:
         return [results[key] for key in keys]
 
     def _start(
-        self, shared: list[Message], endings: dict[str, list[Message]], fields: dict[str, Any], place: float
+        self,
+        shared: list[Message],
+        endings: dict[str, list[Message]],
+        fields: dict[str, Any],
+        place: float,
+        *,
+        continued: bool,
     ) -> None:
         shared_tokens = count_messages(shared) + count_schemas(fields.get("tools"))
-        reused = (len(endings) > 1 or "tools" in fields) and shared_tokens >= _SHORTEST_CACHED_PREFIX
+        reused = (len(endings) > 1 or continued) and shared_tokens >= _SHORTEST_CACHED_PREFIX
         # One round of first questions goes ahead of the queue, or slots would idle while they are answered.
         leads = reused and len(endings) > 1 and len(self._opened) < self.sender.limiter.limit
         first: asyncio.Future[Result] | None = None

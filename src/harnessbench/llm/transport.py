@@ -18,6 +18,7 @@ from harnessbench.llm.errors import RunStopped
 OPENAI_URL = "https://api.openai.com/v1"
 CONNECT_SECONDS = 4.0
 BILLED = "billed"  # a key that we add to a completion: its cost in dollars, where the endpoint says
+CONTINUED = "continued"  # a request field of ours, never sent: the next request will begin with this one
 
 _OPENAI_HOST = "api.openai.com"
 _OPENROUTER_HOST = "openrouter.ai"
@@ -172,7 +173,8 @@ def reused_lengths(body: dict[str, Any], shared: int) -> list[int]:
 
     An agent's next step repeats them all. Another question or task repeats those before the latest request.
     """
-    before_request = latest_request(body["messages"][:shared]) if body.get("tools") else None
+    is_agent = body.get("tools") or shared == len(body["messages"])
+    before_request = latest_request(body["messages"][:shared]) if is_agent else None
     return [length for length in (shared, before_request) if length]
 
 

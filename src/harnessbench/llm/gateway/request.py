@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from harnessbench.core.messages import Message
 from harnessbench.llm.model import Model, Reply
+from harnessbench.llm.transport import CONTINUED
 
 Json = dict[str, Any]
 
@@ -25,9 +26,11 @@ class ChatRequest:
         return cls(messages, max_tokens, {name: value for name, value in fields.items() if value is not None})
 
     async def send_to(self, model: Model, *, repeat: int, most_tokens: int | None = None) -> Reply:
+        """Ask as one step of an agent, which may well write its actions as text and offer no tools."""
         asked = self.max_tokens or most_tokens or DEFAULT_MAX_TOKENS
         limit = min(asked, most_tokens or asked)
-        return await model.chat(self.messages, max_tokens=limit, repeat=repeat, **self.fields)
+        fields = self.fields | {CONTINUED: True}
+        return await model.chat(self.messages, max_tokens=limit, repeat=repeat, **fields)
 
 
 class Unsupported(ValueError):
