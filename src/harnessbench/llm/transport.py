@@ -173,8 +173,9 @@ def reused_lengths(body: dict[str, Any], shared: int) -> list[int]:
 
     An agent's next step repeats them all. Another question or task repeats those before the latest request.
     """
-    is_agent = body.get("tools") or shared == len(body["messages"])
-    before_request = latest_request(body["messages"][:shared]) if is_agent else None
+    messages = body["messages"]
+    is_agent = body.get("tools") or (shared == len(messages) and messages[-1]["role"] == "user")
+    before_request = latest_request(messages[:shared]) if is_agent else None
     return [length for length in (shared, before_request) if length]
 
 
