@@ -206,6 +206,7 @@ def test_the_limiter_frees_the_slot_of_a_cancelled_request():
         (error(429, "Rate limit exceeded: free-models-per-day"), "quota or credit"),
         (error(403, "Key limit exceeded"), "quota or credit"),
         (error(404, "no such model", "model_not_found"), "does not serve 'scripted'"),
+        (error(400, "model 'scripted' not found"), "does not serve 'scripted'"),
         (error(403, "forbidden"), "refused the API key"),
     ],
 )
@@ -265,6 +266,39 @@ def test_each_failure_has_its_name_and_is_not_cached(using, endpoint, script, ki
     assert failed.type is kind
     endpoint.script = lambda body: "fine"
     assert using(ask("word " * 5000)).text == "fine"
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "shown"),
+    [
+        (500, "tools param requires --jinja flag", "takes no tools"),
+        (500, "Failed to parse tool call arguments as JSON: last read: 'credit balance", "rejected"),
+        (500, 'Failed to parse messages: Missing tool call type: {"text":"context window"}', "rejected"),
+        (500, f"While executing {'x ' * 200}\nError: Jinja Exception: roles must alternate", "alternate"),
+        (501, "This server does not support that.", "rejected"),
+    ],
+    ids=["no-jinja", "arguments", "messages", "template", "not-supported"],
+)
+def test_a_request_that_llama_cpp_cannot_take_is_not_tried_again(using, endpoint, status, message, shown):
+    endpoint.script = lambda body: error(status, message)
+    with pytest.raises(EndpointError, match=shown) as failed:
+        using(ask())
+    assert (failed.type, len(endpoint.requests)) == (EndpointError, 1)
+
+
+def test_a_reply_that_llama_cpp_cannot_parse_is_tried_again_whatever_it_quotes(using, endpoint):
+    replies = iter([error(500, "Failed to parse input at pos 9: the context window is"), "fine"])
+    endpoint.script = lambda body: next(replies)
+    assert using(ask()).text == "fine"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "written", "extra"), [(236, 20, {"timings": {}}), (90, 16, {"timings": {}}), (240, 16, {})]
+)
+def test_a_reply_that_a_token_limit_ended_is_no_overflow(using, endpoint, prompt, written, extra):
+    usage = {"prompt_tokens": prompt, "completion_tokens": written}
+    endpoint.script = lambda body: Raw(200, completion(body, "Once", "length", **usage).body | extra)
+    assert using(ask()).cut_off
 
 
 def test_one_request_that_always_fails_is_an_error_and_the_rest_go_on(using, endpoint, monkeypatch):

@@ -10,9 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import psutil
 import pytest
 
+from harnessbench.core.calls import image_part
 from harnessbench.llm.embedded.catalogue import DEFAULT_READER, find_local
 from harnessbench.llm.embedded.weights import gguf_path
-from harnessbench.llm.errors import ContextOverflow, RunStopped
+from harnessbench.llm.errors import ContextOverflow, EndpointError, RunStopped
 from harnessbench.llm.hub import Hub, HubSettings
 from harnessbench.llm.model import Model
 
@@ -24,9 +25,9 @@ def gguf():
     return gguf_path(find_local(DEFAULT_READER))
 
 
-def using(spec, cache, work=lambda model: model.chat(CAPITAL, max_tokens=12)):
+def using(spec, cache, work=lambda model: model.chat(CAPITAL, max_tokens=12), window=None):
     async def main():
-        hub = Hub(HubSettings(model=spec, cache=cache))
+        hub = Hub(HubSettings(model=spec, cache=cache, window=window))
         try:
             return await work(await Model.open(hub, "reader"))
         finally:
@@ -45,6 +46,20 @@ def test_a_gguf_on_disk_answers_and_never_cuts_a_long_prompt(gguf, tmp_path):
         return await model.chat(CAPITAL, max_tokens=12)
 
     assert "Paris" in using(f"local:{gguf}", tmp_path, work).text
+
+
+def test_a_reply_that_fills_the_window_is_an_overflow_and_an_image_is_rejected(tmp_path):
+    story = [{"role": "user", "content": "word " * 205 + "Write a long story."}]
+    picture = [{"role": "user", "content": [image_part("data:image/png;base64,AAAA")]}]
+
+    async def work(model):
+        assert (await model.chat(story, max_tokens=4)).cut_off
+        with pytest.raises(ContextOverflow, match="the reply ran past"):
+            await model.chat(story, max_tokens=100)
+        with pytest.raises(EndpointError, match=r"request rejected: .*image input"):
+            await model.chat(picture, max_tokens=4)
+
+    using(DEFAULT_READER, tmp_path, work, window=256)
 
 
 def test_a_gguf_on_a_hub_is_downloaded(gguf, tmp_path, monkeypatch):

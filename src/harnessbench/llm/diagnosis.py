@@ -18,13 +18,18 @@ _NO_CREDIT = re.compile(
 )
 _OVER_THE_RATE = re.compile(r"request too large.*per (min|hour|day)", re.IGNORECASE | re.DOTALL)
 _BAD_KEY = re.compile(r"invalid_api_key|api key not valid|incorrect api key", re.IGNORECASE)
-_BAD_MODEL = re.compile(r"model_not_found|not a valid model|invalid model", re.IGNORECASE)
+_BAD_MODEL = re.compile(
+    r"model_not_found|not a valid model|invalid model|model '[^']*' not found", re.IGNORECASE
+)
 _FILTERED = re.compile(
     r"content_filter|content_policy|invalid_prompt|moderation|flagged|guardrail", re.IGNORECASE
 )
 _UNSUPPORTED = re.compile(r"unsupported|not support|not permitted|deprecated|only the default", re.IGNORECASE)
-_NO_TOOLS = re.compile(r"support tool|enable-auto-tool-choice", re.IGNORECASE)
+_NO_TOOLS = re.compile(r"support tool|enable-auto-tool-choice|requires --jinja", re.IGNORECASE)
 _WANTS_TOOLS = re.compile(r"toolConfig|without .?tools", re.IGNORECASE)
+# llama.cpp answers 500 to a request that it cannot make a prompt of, as it does to a fault of its own.
+_NO_PROMPT = re.compile(r"Failed to parse (messages|tools|tool call arguments)|Jinja Exception|the mmproj")
+_UNPARSED_REPLY = "Failed to parse input at pos"
 
 
 def describe(failure: Failure) -> str:
@@ -34,6 +39,7 @@ def describe(failure: Failure) -> str:
         text = str(error.get("message", error) if isinstance(error, dict) else error)
     except (ValueError, AttributeError):
         text = failure.text
+    text = text.rpartition("Error: Jinja Exception: ")[2]  # llama.cpp quotes the template before the reason
     text = " ".join(text.split())[:300]
     return f"HTTP {failure.status}, {text}" if failure.status else text
 
@@ -74,7 +80,12 @@ def final_error(failure: Failure, model: str, place: str) -> Exception | None:
     status, text, said = failure.status, failure.text, describe(failure)
     if status is None or (status in (402, 500) and is_overload(failure)):
         return None
-    if status in (400, 404) and _NO_TOOLS.search(text):
+    # These two quote the request or the reply, in which any of the words below may stand.
+    if status == 500 and _UNPARSED_REPLY in text:
+        return None
+    if status == 501 or (status == 500 and _NO_PROMPT.search(text)):
+        return EndpointError(f"request rejected: {said}")
+    if status in (400, 404, 500) and _NO_TOOLS.search(text):
         return EndpointError(f"the model takes no tools: {said}")
     if status == 402 or _NO_CREDIT.search(text):
         return RunStopped(f"The quota or credit at {place} is spent ({said}).")

@@ -20,6 +20,7 @@ CONNECT_SECONDS = 4.0
 BILLED = "billed"  # a key that we add to a completion: its cost in dollars, where the endpoint says
 CONTINUED = "continued"  # a request field of ours, never sent: the next request will begin with this one
 
+_LLAMA_CPP_WINDOW_STEP = 256  # tokens; it rounds a window up to a multiple
 _OPENAI_HOST = "api.openai.com"
 _OPENROUTER_HOST = "openrouter.ai"
 # From GPT-5.6 on, a cached prefix must end at a breakpoint, and the automatic one comes after the question.
@@ -162,10 +163,25 @@ class OpenAiTransport(SdkTransport):
 
     async def _complete(self, body: dict[str, Any]) -> dict[str, Any]:
         completion = await self.post("/chat/completions", body)
+        if _filled_window(body, completion):
+            raise Failure(400, "the reply ran past the end of the context window")
         usage = completion.get("usage") or {}
         # The price depends on the provider that it chose. With the user's own key, `cost` is only its fee.
         is_bill = self._host == _OPENROUTER_HOST and not usage.get("is_byok")
         return completion | {BILLED: usage.get("cost") if is_bill else None}
+
+
+def _filled_window(body: dict[str, Any], completion: dict[str, Any]) -> bool:
+    """llama.cpp ends a reply at the end of its window just as it does at the token limit."""
+    match completion:
+        case {
+            "timings": _,  # only llama.cpp has it
+            "choices": [{"finish_reason": "length"}],
+            "usage": {"completion_tokens": int(written), "total_tokens": int(total)},
+        }:
+            # Its `--n-predict` can end a reply early too, but seldom just where a window could end.
+            return written < body.get("max_tokens", 0) and total % _LLAMA_CPP_WINDOW_STEP == 0
+    return False
 
 
 def reused_lengths(body: dict[str, Any], shared: int) -> list[int]:
