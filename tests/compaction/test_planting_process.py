@@ -2,14 +2,18 @@
 
 import asyncio
 import json
+import shutil
 from contextlib import aclosing
+from pathlib import Path
 
 import psutil
 import pytest
 
+import harnessbench
 from harnessbench.compaction.exam.planting import Planter
 from harnessbench.compaction.generate import generate
 from harnessbench.compaction.planting_process import PlantingProcess
+from harnessbench.core.data import data_path
 from harnessbench.core.errors import SetupError
 from harnessbench.llm.errors import RunStopped
 from harnessbench.llm.hub import HubSettings
@@ -85,10 +89,21 @@ def test_a_stopped_run_plants_no_more(planting):
 def test_a_file_of_the_users_shadows_no_module(planting, tmp_path, monkeypatch):
     (tmp_path / "tomllib.py").write_text("raise SystemExit")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     assert planting(lambda plant, *_: plant()).questions
 
 
-def test_the_planned_total_counts_carry_on_tasks_and_a_question_file(evals, endpoint, pytester):
+def test_the_copy_of_the_package_that_runs_is_the_one_that_plants(evals, pytester):
+    package = shutil.copytree(Path(harnessbench.__file__).parent, pytester.path / "src" / "harnessbench")
+    (pytester.path / "fixtures").symlink_to(data_path("fixtures"))
+    program = package / "compaction" / "plant_on_order.py"
+    program.write_text('raise SystemExit("This is the copy.")')
+    ran = evals("compaction", "-opythonpath=src", "--eval-no-model", "--eval-transcript-tokens=2000")
+    assert ran.status == pytest.ExitCode.USAGE_ERROR
+    assert "plants the facts exited with status 1: This is the copy." in ran.output
+
+
+def test_the_planned_total_counts_carry_on_tasks_a_question_file_and_the_oracle(evals, endpoint, pytester):
     pytester.makeconftest(
         """
         from harnessbench.run.desk import Desk
@@ -105,7 +120,7 @@ def test_the_planned_total_counts_carry_on_tasks_and_a_question_file(evals, endp
     ran = evals(
         *("compaction", "--eval-model=scripted", "--eval-transcript=log.json", "--eval-arm=truncate"),
         *("--eval-budget=50%", "--eval-repeats=3", "--eval-questions=10", "--eval-found-questions=0"),
-        "--eval-question-file=asked.jsonl",
+        *("--eval-question-file=asked.jsonl", "--eval-arm=oracle"),
     )
-    assert len(ran.trials) == 3 * (3 * 11 + 2 * 2)
+    assert len(ran.trials) == 4 * (3 * 11 + 2 * 2)
     assert f"planned {len(ran.trials)}, done {len(ran.trials)}." in ran.output

@@ -72,6 +72,14 @@ def test_a_wrong_key_is_said_once_and_not_shown(evals, endpoint, monkeypatch):
     assert "sk-wrong" not in ran.output
 
 
+def test_a_run_that_the_cache_answers_needs_no_key_and_no_connection(evals, endpoint, monkeypatch):
+    first = evals("compaction", *RUN)
+    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
+    again = evals("compaction", *RUN)
+    assert (again.status, again.trials) == (0, first.trials)
+
+
 def test_the_key_is_written_nowhere_even_if_a_transcript_holds_it(evals, endpoint, pytester, monkeypatch):
     endpoint.key = "plain0words0with0no0known0shape"
     monkeypatch.setenv("OPENAI_API_KEY", endpoint.key)

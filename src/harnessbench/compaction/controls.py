@@ -42,6 +42,9 @@ async def measure_ceiling(study: Study, source: Source, bench: Bench) -> list[Ce
             for budget in study.budgets
             if not any(infeasible(s, study.budget_tokens(budget, s.exam.messages)) for s in planted)
         ]
+        await bench.plan_more(
+            len(feasible) * sum(len(s.exam.questions) for s in planted) * study.sets_the_pace
+        )
         oracles = await asyncio.gather(*(_oracle(study, case, exams, budget, bench) for budget in feasible))
         # The arms at a budget that does not fit say so themselves.
         oracles = [oracle for oracle in oracles if not oracle.unmeasured]

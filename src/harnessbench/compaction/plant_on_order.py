@@ -1,7 +1,6 @@
 """The program behind `PlantingProcess`. It ends when its line to the run does."""
 
 import json
-import sys
 import traceback
 from contextlib import suppress
 from functools import lru_cache
@@ -29,8 +28,8 @@ def _plant(transcript: str, seed: int, case: str, questions: int, repeat: int) -
     return excerpts(messages, exam.messages), exam.questions, exam.notes
 
 
-if __name__ == "__main__":
-    line = Connection(int(sys.argv[1]))
+def serve(descriptor: int) -> None:
+    line = Connection(descriptor)
     count_text("")  # loads the tokenizer while the run makes the transcript
     with suppress(EOFError, OSError):
         while True:

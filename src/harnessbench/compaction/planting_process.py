@@ -2,11 +2,15 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
+from copy import copy
+from functools import cached_property
 from multiprocessing.connection import Pipe
+from pathlib import Path
 from typing import Any
 
 from harnessbench.compaction.exam.question import Exam
@@ -15,7 +19,15 @@ from harnessbench.core.errors import SetupError
 from harnessbench.core.messages import Message
 from harnessbench.run.bench import Bench
 
-_ORDERS_AT_ONCE = 2  # one waits, so that the process goes on while the event loop is busy
+_EXAMS_ON_ORDER = 2  # one waits, so that the process goes on while the event loop is busy
+# The standard library, then this very copy of the package: another one might plant other facts.
+_THIS_COPY = str(Path(__file__).parents[2])
+_PROGRAM = """
+import sys
+sys.path += sys.argv[2:]
+from harnessbench.compaction.plant_on_order import serve
+serve(int(sys.argv[1]))
+"""
 
 
 class PlantingProcess:
@@ -26,14 +38,25 @@ class PlantingProcess:
         self._line, theirs = Pipe()
         with theirs:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "harnessbench.compaction.plant_on_order", str(theirs.fileno())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-S",
+                    "-c",
+                    _PROGRAM,
+                    str(theirs.fileno()),
+                    _THIS_COPY,
+                    *map(str, sys.path),
+                ],
+                env=os.environ | {"PYTHONPATH": ""},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is ours to handle
             )
         self._courier = ThreadPoolExecutor(1)
-        self._orders = asyncio.Semaphore(_ORDERS_AT_ONCE)
+        self._orders = asyncio.Semaphore(_EXAMS_ON_ORDER)
 
     async def plant(
         self, messages: list[Message], *, seed: int, case: str, questions: int, repeat: int
@@ -45,22 +68,26 @@ class PlantingProcess:
         if isinstance(planted, Exception):
             raise planted
         parts, asked, notes = planted
-        return Exam(messages=expanded(parts, messages, dict), questions=asked, notes=notes)
+        return Exam(messages=expanded(parts, messages, copy), questions=asked, notes=notes)
 
     def _exchange(self, order: object) -> Any:
         try:
             self._line.send(order)
             return self._line.recv()
         except (EOFError, OSError):
-            status = self._child.wait()
-            how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-            raise SetupError(f"The process that plants the facts {how}. Is memory short?") from None
+            raise SetupError(f"The process that plants the facts {self._how_it_ended}") from None
+
+    @cached_property
+    def _how_it_ended(self) -> str:
+        from harnessbench.agent.process import Exit
+
+        stderr = self._child.communicate()[1].decode(errors="replace")
+        return Exit(returncode=self._child.returncode, stderr=stderr).describe()
 
     async def aclose(self) -> None:
-        self._child.kill()
-        self._courier.shutdown(cancel_futures=True)
-        self._child.wait()
-        self._line.close()
+        with self._child, self._line:
+            self._child.kill()
+            self._courier.shutdown(cancel_futures=True)
 
 
 async def planting_process(bench: Bench) -> PlantingProcess:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -10,12 +11,10 @@ from harnessbench.compaction.cases import Case, count_cases, load_cases, study_k
 from harnessbench.compaction.exam.question import Exam, Question
 from harnessbench.compaction.excerpts import excerpts, expanded
 from harnessbench.compaction.planting_process import planting_process
-from harnessbench.compaction.study import Source, Study
+from harnessbench.compaction.study import CARRY_ON_TASKS, Source, Study
 from harnessbench.core.hashing import digest
 from harnessbench.core.store import from_plain, to_plain
 from harnessbench.run.bench import Bench
-
-_CARRY_ON_TASKS = 2  # a repeat
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +29,7 @@ Planting = Callable[[], Awaitable[Sitting]]
 
 
 async def sittings(study: Study, source: Source, bench: Bench) -> list[tuple[Case, list[Planting]]]:
-    """A cell calls this once: it also tells the run how many trials the cell can have."""
+    """A cell calls this once: it also tells the run how many trials these exams can have."""
     repeats = study.repeats_for(await count_cases(study, bench))
     cases = await load_cases(study, source, bench)
 
@@ -64,7 +63,7 @@ class _Examiner:
             questions += (
                 study.found_questions + study.written_questions + len(own_questions(study, self.case))
             )
-        return self._repeats * questions + _CARRY_ON_TASKS * min(study.carry_on, self._repeats)
+        return self._repeats * questions + CARRY_ON_TASKS * min(study.carry_on, self._repeats)
 
     async def sitting(self, repeat: int) -> Sitting:
         async def fetch() -> Sitting:
@@ -105,7 +104,7 @@ class _Examiner:
             await (await self._bench.model()).warm_up()
 
     def _unpack(self, packed: dict[str, Any], repeat: int) -> Sitting:
-        messages = expanded(packed["messages"], self.case.messages, dict)
+        messages = expanded(packed["messages"], self.case.messages, copy)
         questions = [from_plain(Question, question) for question in packed["questions"]]
         blob = self._bench.keep(expanded(packed["messages"], self._source_keys, self._bench.keep))
         return Sitting(

@@ -11,6 +11,7 @@ from harnessbench.core.tokens import RULER, count_messages
 
 REPEATS_AN_ARM = 10  # at one budget, over all transcripts
 FOUND_QUESTIONS = 5
+CARRY_ON_TASKS = 2  # a repeat: one on a rule, and one on a replaced value
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,7 @@ def _adapter(kind: Any) -> "TypeAdapter[Any]":
     return TypeAdapter(kind)
 
 
-def prepare(*kinds: type) -> None:
+def build_adapters(*kinds: type) -> None:
     """Build now what the first record of each kind would wait for."""
     for kind in kinds:
         _adapter(kind)

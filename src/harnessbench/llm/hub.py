@@ -20,7 +20,6 @@ from harnessbench.llm.cache import ReplyCache
 from harnessbench.llm.client import Client, Result
 from harnessbench.llm.embedded import catalogue
 from harnessbench.llm.embedded.server import EmbeddedTransport
-from harnessbench.llm.errors import RunStopped
 from harnessbench.llm.ledger import Ledger
 from harnessbench.llm.limiter import Limiter
 from harnessbench.llm.model import Role
@@ -75,7 +74,7 @@ class Hub:
     async def warm_up(self, role: Role) -> None:
         client = self._client(role)
         if not (client.info.embedded or self.settings.dry_run):
-            with suppress(RunStopped):  # a run that the cache answers needs no key
+            with suppress(Exception):  # a request would meet it again; the cache may answer them all
                 await client.sender.transport.open()
 
     async def chat(

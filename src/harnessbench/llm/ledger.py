@@ -17,7 +17,7 @@ class Ledger:
         self.remarks: set[str] = set()  # on how a model had to be asked
         self.stopped: RunStopped | None = None
         self.max_cost = max_cost
-        self.under_way = asyncio.Event()  # set when the run's first request has ended
+        self.first_request_ended = asyncio.Event()
         self._max_tokens = max_tokens
         self._reserved: list[Usage] = []
         self._settled = asyncio.Event()
@@ -47,7 +47,7 @@ class Ledger:
         finally:
             self._reserved.remove(worst)
             self._settled.set()
-            self.under_way.set()
+            self.first_request_ended.set()
 
     def _broken_cap(self, worst: Usage) -> str | None:
         if self._max_tokens is None and self.max_cost is None:

@@ -76,6 +76,10 @@ class Bench:
         """Tell the progress line the size of a cell whose `trials` could not be known from the options."""
         await self._link.call("plan", trials=trials)
 
+    async def plan_more(self, trials: int) -> None:
+        """For trials that a cell's own results have made necessary."""
+        await self._link.call("plan_more", trials=trials)
+
     async def advance(self, trials: int = 1) -> None:
         """Tell the progress line that trials are done."""
         await self._link.call("advance", trials=trials)

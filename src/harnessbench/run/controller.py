@@ -6,7 +6,7 @@ import os
 import tempfile
 import time
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,7 @@ class Controller:
         self._reported: set[str] = set()
         self._lines: list[str] = []
         self._problem = ""
+        self._provenance = cache(partial(provenance.describe, config))
         self._folder = (
             config.rootpath / "scorecards" / "runs" / f"{self._started:%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
         )
@@ -62,23 +63,15 @@ class Controller:
     async def _preload(self) -> None:
         """Do what the scorecard needs apart from the results, while the run waits for its models."""
 
-        def load() -> object:
+        def load() -> None:
             from harnessbench.scorecard.publish import preload
 
             preload()
-            return self._provenance
+            self._provenance()
 
-        await self.desk.ledger.under_way.wait()
+        await self.desk.ledger.first_request_ended.wait()
         await asyncio.sleep(_PRELOAD_DELAY)
         await asyncio.to_thread(load)
-
-    @cached_property
-    def _provenance(self) -> dict[str, Any]:
-        return {
-            "command": provenance.command_line(self._config),
-            "commit": provenance.commit(self._config.rootpath),
-            "versions": provenance.versions(),
-        }
 
     def _hub_settings(self) -> HubSettings:
         config = self._config
@@ -185,7 +178,7 @@ class Controller:
         return RunInfo(
             started=self._started.isoformat(timespec="milliseconds"),
             seconds=round(time.monotonic() - self._began, 2),
-            **self._provenance,
+            **self._provenance(),
             seed=options.SEED.get(self._config) or 0,
             tokenizer=RULER,
             models=dict(sorted(self.desk.models.items())),

@@ -15,6 +15,7 @@ class Desk(Hub):
         self.expected: dict[str, int | None] = {}  # the trials of each selected cell, by node id
         self.done = 0
         self._planned: list[int] = []
+        self._unforeseen = 0
         self._shared: dict[str, Any] = {}
         self._claims: dict[str, asyncio.Event] = {}
 
@@ -27,13 +28,16 @@ class Desk(Hub):
         await self._check_size()
         self.ledger.check()
 
+    async def plan_more(self, trials: int) -> None:
+        self._unforeseen += trials
+        await self._check_size()
+
     @property
     def total(self) -> int:
         """The run's trials. A cell whose size is not known yet is taken to be like those whose size is."""
         unsized = sum(trials is None for trials in self.expected.values())
-        return sum(filter(None, self.expected.values())) + sum(self._planned) * unsized // max(
-            len(self._planned), 1
-        )
+        planned = sum(self._planned) * unsized // max(len(self._planned), 1)
+        return sum(filter(None, self.expected.values())) + planned + self._unforeseen
 
     async def _check_size(self) -> None:
         if (total := self.total) > MOST_TRIALS:

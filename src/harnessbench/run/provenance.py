@@ -6,12 +6,17 @@ import shlex
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 # The variables that an arm's command sets. Any of them may hold a secret, whatever it looks like.
 _VALUE = r"""=(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\])*"""
 _ENV = re.compile(rf"\benv(?:\s+\w+{_VALUE})+")
+
+
+def describe(config: pytest.Config) -> dict[str, Any]:
+    return {"command": command_line(config), "commit": commit(config.rootpath), "versions": versions()}
 
 
 def command_line(config: pytest.Config) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harnessbench.core.records import CellResult, Run, RunInfo, Verdict
 from harnessbench.core.stats import special
-from harnessbench.core.store import prepare, write_whole
+from harnessbench.core.store import build_adapters, write_whole
 from harnessbench.core.wording import one_line
 from harnessbench.gate.judge import judge
 from harnessbench.gate.result import EXIT_STATUS, GateResult
@@ -32,7 +32,7 @@ class Published:
 def preload() -> None:
     """Do now what the first `publish` would spend its time on."""
     special()
-    prepare(CellResult, RunInfo)
+    build_adapters(CellResult, RunInfo)
     compile_templates()
 
 
