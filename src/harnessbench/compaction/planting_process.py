@@ -8,9 +8,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from copy import copy
-from functools import cached_property
 from multiprocessing.connection import Pipe
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from harnessbench.compaction.exam.question import Exam
@@ -36,22 +36,15 @@ class PlantingProcess:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._line, theirs = Pipe()
+        self._stderr = TemporaryFile()  # noqa: SIM115 (closed with the process)
+        folders = [_THIS_COPY, *map(str, sys.path)]
         with theirs:
             self._child = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-S",
-                    "-c",
-                    _PROGRAM,
-                    str(theirs.fileno()),
-                    _THIS_COPY,
-                    *map(str, sys.path),
-                ],
+                [sys.executable, "-P", "-S", "-c", _PROGRAM, str(theirs.fileno()), *folders],
                 env=os.environ | {"PYTHONPATH": ""},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
+                stderr=self._stderr,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is ours to handle
             )
@@ -75,17 +68,17 @@ class PlantingProcess:
             self._line.send(order)
             return self._line.recv()
         except (EOFError, OSError):
-            raise SetupError(f"The process that plants the facts {self._how_it_ended}") from None
+            raise SetupError(f"The process that plants the facts {self._how_it_ended()}") from None
 
-    @cached_property
     def _how_it_ended(self) -> str:
         from harnessbench.agent.process import Exit
 
-        stderr = self._child.communicate()[1].decode(errors="replace")
-        return Exit(returncode=self._child.returncode, stderr=stderr).describe()
+        status = self._child.wait()
+        self._stderr.seek(0)
+        return Exit(returncode=status, stderr=self._stderr.read().decode(errors="replace")).describe()
 
     async def aclose(self) -> None:
-        with self._child, self._line:
+        with self._child, self._line, self._stderr:
             self._child.kill()
             self._courier.shutdown(cancel_futures=True)
 
