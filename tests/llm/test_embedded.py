@@ -1,6 +1,7 @@
 """The real embedded server: GGUF files from disk and from a hub, and its end."""
 
 import asyncio
+import platform
 import shutil
 import subprocess
 import sys
@@ -46,6 +47,36 @@ def test_a_gguf_on_disk_answers_and_never_cuts_a_long_prompt(gguf, tmp_path):
         return await model.chat(CAPITAL, max_tokens=12)
 
     assert "Paris" in using(f"local:{gguf}", tmp_path, work).text
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="other kernels, not measured")
+def test_replies_do_not_depend_on_chance_or_on_what_was_asked_before(tmp_path):
+    notes = " ".join(f"Server {n} listens on port {8000 + 37 * n}." for n in range(5))
+
+    def asking(text):
+        return [{"role": "user", "content": f"{notes} {text}"}]
+
+    async def exam(model):
+        # So hot that the least difference in rounding changes a word.
+        endings = [asking("Write a poem."), asking("Write a story.")]
+        return await model.chat_each([], endings, max_tokens=24, temperature=5)
+
+    async def exam_on_a_warm_cache(model):
+        await model.chat(asking("Why?"), max_tokens=1)
+        return await exam(model)
+
+    cold = using(DEFAULT_READER, tmp_path / "cold", exam)
+    warm = using(DEFAULT_READER, tmp_path / "warm", exam_on_a_warm_cache)
+    assert [reply.text for reply in cold] == [reply.text for reply in warm]
+    assert cold[0].usage.cached == 0
+    assert all(reply.usage.cached > 0.8 * reply.usage.prompt for reply in (cold[1], *warm))
+
+
+def test_repeats_of_a_sampled_request_are_different_draws(tmp_path):
+    async def work(model):
+        return {(await model.chat(CAPITAL, max_tokens=8, temperature=5, repeat=n)).text for n in range(3)}
+
+    assert len(using(DEFAULT_READER, tmp_path, work)) == 3
 
 
 def test_a_reply_that_fills_the_window_is_an_overflow_and_an_image_is_rejected(tmp_path):

@@ -9,6 +9,7 @@ from harnessbench.core.messages import Message
 from harnessbench.core.records import ModelInfo, Usage
 from harnessbench.core.tokens import count_messages, count_schemas, first_tokens
 from harnessbench.llm.cache import ReplyCache
+from harnessbench.llm.embedded.repeatable import repeatable_fields
 from harnessbench.llm.embedded.server import EmbeddedTransport
 from harnessbench.llm.errors import ContextOverflow, EndpointError, RunStopped, SilentCut
 from harnessbench.llm.ledger import Ledger
@@ -74,10 +75,12 @@ class Client:
         # One round of first questions goes ahead of the queue, or slots would idle while they are answered.
         leads = reused and len(endings) > 1 and len(self._opened) < self.sender.limiter.limit
         first: asyncio.Future[Result] | None = None
-        for key, ending in endings.items():
+        for number, (key, ending) in enumerate(endings.items()):
+            opening = not (number or continued)  # an agent's many short steps would each pay for it
+            own = repeatable_fields(key, opening=opening) if self.info.embedded else {}
             request = Request(
                 messages=shared + ending,
-                fields=fields,
+                fields=own | fields,
                 tokens=shared_tokens + count_messages(ending),
                 shared=len(shared) if reused else 0,
                 priority=0 if leads and first is None else place,

@@ -11,6 +11,7 @@ from typing import Any
 from harnessbench.core.errors import missing_extra
 from harnessbench.core.messages import Message, full_text
 from harnessbench.llm.embedded.catalogue import LocalModel
+from harnessbench.llm.embedded.repeatable import send_repeatably
 from harnessbench.llm.errors import RunStopped
 from harnessbench.llm.transport import OpenAiTransport
 
@@ -37,10 +38,10 @@ class EmbeddedTransport:
         server = await self._server()
         body = {"temperature": 0, **body}  # sampling only adds noise to a model this small
         if not body.get("tools"):
-            return await server.send(body, shared)
+            return await send_repeatably(server, body)
         from harnessbench.llm.embedded.tool_calls import constrain, read_reply
 
-        completion = await server.send(constrain(body), shared)
+        completion = await send_repeatably(server, constrain(body))
         choice = completion["choices"][0]
         choice["message"] = read_reply(body, choice["message"])
         return completion
