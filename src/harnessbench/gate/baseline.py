@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints, ValidationError
+from annotated_types import Ge, Predicate
 
 from harnessbench.core.errors import SetupError
 from harnessbench.core.records import Budget
@@ -18,13 +18,19 @@ MAX_BYTES = 50_000_000  # about 250,000 repeats
 RIGHT, WRONG, ERROR, NO_RESULT = "1", "0", "e", "-"
 
 
+def _are_marks(marks: str) -> bool:
+    if not marks or set(marks) - {RIGHT, WRONG, ERROR, NO_RESULT}:
+        raise ValueError("must be one or more of 1, 0, e and -")
+    return True
+
+
 @dataclass(frozen=True, kw_only=True)
 class Draw:
     """One repeat of a cell."""
 
     repeat: int
-    marks: Annotated[str, StringConstraints(pattern="^[10e-]+$")]  # in the order of the items' ids
-    tokens: Annotated[int, Field(ge=0)] | None
+    marks: Annotated[str, Predicate(_are_marks)]  # in the order of the items' ids
+    tokens: Annotated[int, Ge(0)] | None
     defects: list[str]
     exam: str  # equal where the same questions were asked of the same text
     context: str  # equal where the reader was given the same
@@ -48,6 +54,8 @@ class Baseline:
 
 
 def read_baseline(path: Path) -> Baseline:
+    from pydantic import ValidationError
+
     way_out = "Make one with --eval-save-baseline."
     try:
         if not path.is_file():

@@ -4,12 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from harnessbench.core.errors import SetupError
-
-if TYPE_CHECKING:
-    from harnessbench.gate.baseline import Baseline
+from harnessbench.gate.baseline import Baseline, read_baseline
 
 DEFAULT_TOLERANCE = {"model": 0.10, "evidence": 0.02}
 OVERALL = ""  # in place of a kind
@@ -17,7 +14,7 @@ OVERALL = ""  # in place of a kind
 
 @dataclass(frozen=True, kw_only=True)
 class GateSettings:
-    baseline: "Baseline | None" = None  # read at the start: the run may then overwrite its file
+    baseline: Baseline | None = None  # read at the start: the run may then overwrite its file
     save_baseline: Path | None = None
     replaces_baseline: bool = False  # both options name one file
     floors: dict[str, float] = field(default_factory=dict)  # by kind
@@ -40,18 +37,12 @@ class GateSettings:
             _check_target(save_baseline)
         floors = (text.rpartition("=") for text in min_recall)
         return cls(
-            baseline=None if baseline is None else _read(baseline),
+            baseline=None if baseline is None else read_baseline(baseline),
             save_baseline=save_baseline,
             replaces_baseline=baseline is not None and baseline.resolve() == save_baseline,
             floors={kind.strip().lower(): _share("min-recall", share) for kind, _, share in floors},
             tolerance=None if tolerance is None else _tolerance(tolerance),
         )
-
-
-def _read(path: Path) -> "Baseline":
-    from harnessbench.gate.baseline import read_baseline  # which imports pydantic
-
-    return read_baseline(path)
 
 
 def _share(option: str, text: str) -> float:
