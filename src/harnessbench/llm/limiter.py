@@ -15,6 +15,7 @@ class Limiter:
         self._waiting: list[tuple[float, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
         self._halved_at = 0.0
+        self._just_admitted = False
 
     @asynccontextmanager
     async def slot(self, priority: float) -> AsyncIterator[None]:
@@ -40,8 +41,15 @@ class Limiter:
             self._halved_at = time.monotonic()
 
     def _admit(self) -> None:
-        while self._waiting and self._in_flight < self.limit:
+        """One at each turn of the event loop. Prepared side by side, all would wait for the last."""
+        while self._waiting and self._in_flight < self.limit and not self._just_admitted:
             turn = heapq.heappop(self._waiting)[2]
             if not turn.done():
                 self._in_flight += 1
                 turn.set_result(None)
+                self._just_admitted = True
+                turn.get_loop().call_soon(self._admit_next)
+
+    def _admit_next(self) -> None:
+        self._just_admitted = False
+        self._admit()
