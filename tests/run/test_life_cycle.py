@@ -80,6 +80,18 @@ def test_a_run_that_the_cache_answers_needs_no_key_and_no_connection(evals, endp
     assert (again.status, again.trials) == (0, first.trials)
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("SSL_CERT_FILE", "missing.pem"), ("ALL_PROXY", "gopher://me:hunter2@127.0.0.1:1")]
+)
+def test_a_broken_network_setting_is_named_once(evals, endpoint, monkeypatch, name, value):
+    for ours in [each for each in os.environ if each.lower().endswith("_proxy")]:
+        monkeypatch.delenv(ours)
+    monkeypatch.setenv(name, value)
+    ran = evals("compaction", *RUN)
+    assert (ran.status, ran.output.count(name)) == (pytest.ExitCode.USAGE_ERROR, 1)
+    assert "hunter2" not in ran.output
+
+
 def test_the_key_is_written_nowhere_even_if_a_transcript_holds_it(evals, endpoint, pytester, monkeypatch):
     endpoint.key = "plain0words0with0no0known0shape"
     monkeypatch.setenv("OPENAI_API_KEY", endpoint.key)

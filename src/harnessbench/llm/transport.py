@@ -85,15 +85,23 @@ class SdkTransport(ABC):
         import httpx2
 
         self._sdk, connect = self._load_sdk()
+        try:
+            http_client = self._sdk.DefaultAsyncHttpxClient(
+                trust_env=self._use_proxy,
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+            )
+        except (OSError, ImportError, ValueError, httpx2.InvalidURL) as error:
+            # Only its kind: its words may quote a proxy's password.
+            raise RunStopped(
+                f"Cannot set up a connection to {self.place} ({type(error).__name__}). "
+                "Check SSL_CERT_FILE, HTTPS_PROXY, HTTP_PROXY and ALL_PROXY."
+            ) from None
         self._client = connect(
             base_url=self.base_url,
             api_key=self._key or "none",
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=self._sdk.DefaultAsyncHttpxClient(
-                trust_env=self._use_proxy,
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            ),
+            http_client=http_client,
         )
 
     async def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
