@@ -85,7 +85,7 @@ def main(peers_python: str) -> None:
         exam.setdefault(as_text(body["messages"][:-1]), []).append(body["messages"][-1]["content"])
 
     for order in ("by context", "interleaved"):
-        for peer in ("inspect", "pydantic", "bare"):
+        for peer in ("inspect", "pydantic", "bare", *["primed bare"] * (order == "interleaved")):
 
             def run(folder: Path, env: dict[str, str], peer: str = peer, order: str = order) -> Took:
                 (folder / "exam.json").write_text(json.dumps(exam))

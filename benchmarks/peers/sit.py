@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -57,7 +58,8 @@ def with_pydantic(samples: list[Sample], folder: Path, in_flight: int) -> None:
     assert not exam.evaluate_sync(asker(), max_concurrency=in_flight, progress=False).failures
 
 
-def with_bare(samples: list[Sample], folder: Path, in_flight: int) -> None:
+def with_bare(samples: list[Sample], folder: Path, in_flight: int, first: int = 0) -> None:
+    """The `first` samples are answered before any other is sent."""
     ask, limit = asker(), asyncio.Semaphore(in_flight)
 
     async def one(sample: Sample) -> bool:
@@ -65,7 +67,8 @@ def with_bare(samples: list[Sample], folder: Path, in_flight: int) -> None:
             return await ask(sample) == GOLD
 
     async def every() -> list[bool]:
-        return await asyncio.gather(*map(one, samples))
+        opening = await asyncio.gather(*map(one, samples[:first]))
+        return opening + await asyncio.gather(*map(one, samples[first:]))
 
     assert all(asyncio.run(every()))
 
@@ -75,6 +78,6 @@ if __name__ == "__main__":
     exam = json.loads(Path(folder, "exam.json").read_text())
     rows = [[(context, question) for question in questions] for context, questions in exam.items()]
     ordered = list(chain(*(zip(*rows, strict=True) if order == "interleaved" else rows)))
-    {"inspect": with_inspect, "pydantic": with_pydantic, "bare": with_bare}[peer](
-        ordered, Path(folder), int(in_flight)
-    )
+    primed = partial(with_bare, first=len(exam))
+    peers = {"inspect": with_inspect, "pydantic": with_pydantic, "bare": with_bare, "primed bare": primed}
+    peers[peer](ordered, Path(folder), int(in_flight))
