@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from harnessbench.compaction.planting_process import planting_process
+from harnessbench.compaction.background_planting import background_planting
 from harnessbench.compaction.study import Source, Study
 from harnessbench.core.errors import SetupError
 from harnessbench.core.hashing import digest
@@ -55,7 +55,7 @@ async def load_cases(study: Study, source: Source, bench: Bench) -> list[Case]:
     key = f"cases {study_key(study)} {source.name}"
 
     async def make() -> list[Any]:
-        await planting_process(bench)  # it starts up meanwhile
+        await background_planting(bench)  # it starts up meanwhile
         return list(
             map(vars, _read(study, source) if source.path else [await _generate(study, source, bench)])
         )

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+from harnessbench.compaction.background_planting import background_planting
 from harnessbench.compaction.cases import Case, count_cases, load_cases, study_key
 from harnessbench.compaction.exam.question import Exam, Question
 from harnessbench.compaction.excerpts import excerpts, expanded
-from harnessbench.compaction.planting_process import planting_process
 from harnessbench.compaction.study import CARRY_ON_TASKS, Source, Study
 from harnessbench.core.hashing import digest
 from harnessbench.core.store import from_plain, to_plain
@@ -74,9 +74,9 @@ class _Examiner:
 
     async def _plant(self, repeat: int) -> dict[str, Any]:
         study, case = self._study, self.case
-        process = await planting_process(self._bench)
+        planting = await background_planting(self._bench)
         exam, _ = await asyncio.gather(
-            process.plant(
+            planting.plant(
                 case.messages, seed=study.seed, case=case.name, questions=study.questions, repeat=repeat
             ),
             self._warm_up_reader(),

@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 import harnessbench
+from harnessbench.compaction.background_planting import PlantingProcess
 from harnessbench.compaction.exam.planting import Planter
 from harnessbench.compaction.generate import generate
-from harnessbench.compaction.planting_process import PlantingProcess
 from harnessbench.core.data import data_path
 from harnessbench.core.errors import SetupError
 from harnessbench.llm.errors import RunStopped
@@ -97,7 +97,7 @@ def test_the_copy_of_the_package_that_runs_is_the_one_that_plants(evals, pyteste
     package = shutil.copytree(Path(harnessbench.__file__).parent, pytester.path / "src" / "harnessbench")
     (pytester.path / "fixtures").symlink_to(data_path("fixtures"))
     program = package / "compaction" / "plant_on_order.py"
-    program.write_text('raise SystemExit("This is the copy.")')
+    program.write_text(program.read_text() + 'def serve(_): raise SystemExit("This is the copy.")')
     ran = evals("compaction", "-opythonpath=src", "--eval-no-model", "--eval-transcript-tokens=2000")
     assert ran.status == pytest.ExitCode.USAGE_ERROR
     assert "plants the facts exited with status 1: This is the copy." in ran.output

@@ -1,4 +1,4 @@
-"""Planting in a process of its own. On the event loop it would hold up every request and reply."""
+"""Planting away from the event loop, where it would hold up every request and reply."""
 
 import asyncio
 import json
@@ -11,15 +11,15 @@ from copy import copy
 from multiprocessing.connection import Pipe
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
 
 from harnessbench.compaction.exam.question import Exam
 from harnessbench.compaction.excerpts import expanded
+from harnessbench.compaction.plant_on_order import Order, Planted, fill
 from harnessbench.core.errors import SetupError
 from harnessbench.core.messages import Message
 from harnessbench.run.bench import Bench
 
-_EXAMS_ON_ORDER = 2  # one waits, so that the process goes on while the event loop is busy
+_EXAMS_ON_ORDER = 2  # one waits, so that planting goes on while the event loop is busy
 # The standard library, then this very copy of the package: another one might plant other facts.
 _THIS_COPY = str(Path(__file__).parents[2])
 _PROGRAM = """
@@ -30,11 +30,33 @@ serve(int(sys.argv[1]))
 """
 
 
-class PlantingProcess:
+class PlantingThread:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._thread = ThreadPoolExecutor(1)
+        self._orders = asyncio.Semaphore(_EXAMS_ON_ORDER)
+
+    async def plant(
+        self, messages: list[Message], *, seed: int, case: str, questions: int, repeat: int
+    ) -> Exam:
+        async with self._orders:
+            await self._bench.check()
+            order = Order(json.dumps(messages), seed, case, questions, repeat)
+            parts, asked, notes = await asyncio.wrap_future(self._thread.submit(self._fill, order))
+        return Exam(messages=expanded(parts, messages, copy), questions=asked, notes=notes)
+
+    def _fill(self, order: Order) -> Planted:
+        return fill(order)
+
+    async def aclose(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+
+class PlantingProcess(PlantingThread):
     """Not a process pool: that runs the user's main script again, and its workers outlive a `kill -9`."""
 
     def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+        super().__init__(bench)
         self._line, theirs = Pipe()
         self._stderr = TemporaryFile()  # noqa: SIM115 (closed with the process)
         folders = [_THIS_COPY, *map(str, sys.path)]
@@ -48,27 +70,16 @@ class PlantingProcess:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is ours to handle
             )
-        self._courier = ThreadPoolExecutor(1)
-        self._orders = asyncio.Semaphore(_EXAMS_ON_ORDER)
 
-    async def plant(
-        self, messages: list[Message], *, seed: int, case: str, questions: int, repeat: int
-    ) -> Exam:
-        async with self._orders:
-            await self._bench.check()
-            order = (json.dumps(messages), seed, case, questions, repeat)
-            planted = await asyncio.wrap_future(self._courier.submit(self._exchange, order))
-        if isinstance(planted, Exception):
-            raise planted
-        parts, asked, notes = planted
-        return Exam(messages=expanded(parts, messages, copy), questions=asked, notes=notes)
-
-    def _exchange(self, order: object) -> Any:
+    def _fill(self, order: Order) -> Planted:
         try:
             self._line.send(order)
-            return self._line.recv()
+            planted: Planted | Exception = self._line.recv()
         except (EOFError, OSError):
             raise SetupError(f"The process that plants the facts {self._how_it_ended()}") from None
+        if isinstance(planted, Exception):
+            raise planted
+        return planted
 
     def _how_it_ended(self) -> str:
         from harnessbench.agent.process import Exit
@@ -80,8 +91,10 @@ class PlantingProcess:
     async def aclose(self) -> None:
         with self._child, self._line, self._stderr:
             self._child.kill()
-            self._courier.shutdown(cancel_futures=True)
+            await super().aclose()
 
 
-async def planting_process(bench: Bench) -> PlantingProcess:
-    return await bench.resource("planting", lambda: aclosing(PlantingProcess(bench)))
+async def background_planting(bench: Bench) -> PlantingThread:
+    # An xdist worker is a second process already: the requests are sent by the controller.
+    kind = PlantingThread if hasattr(bench.config, "workerinput") else PlantingProcess
+    return await bench.resource("planting", lambda: aclosing(kind(bench)))
