@@ -27,7 +27,7 @@ def said(run):
 
 def test_the_kinds_and_defects_named_here_are_the_benchmarks_own():
     assert {OVER_BUDGET, RULE_LOST, WINDOW_OVERFLOW} <= DEFECTS.keys()
-    assert set(KINDS) > TWO_FACT_KINDS
+    assert set(KINDS) > TWO_FACT_KINDS == {"replaced", "joined"}
 
 
 def test_each_outcome_counts_as_the_rules_say():

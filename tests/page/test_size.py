@@ -10,16 +10,21 @@ from harnessbench.scorecard.page.render import render_page
 from harnessbench.scorecard.page.texts import Texts
 
 
+def resolved(stored):
+    return [stored[text] if isinstance(text, int) else text for text in stored]
+
+
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.tuples(st.text("ab", max_size=60), st.booleans()), unique=True), st.integers(0, 300))
 def test_texts_fit_their_allowance_and_every_gap_is_counted(given_texts, allowance):
     texts = Texts()
     originals = {texts.add(text, "ab" if focus else ""): text for text, focus in given_texts}
     stored = texts.within(allowance)
+    shown = resolved(stored)
     kept = 0
     for index, original in originals.items():
         at = 0
-        text = stored[stored[index]] if isinstance(stored[index], int) else stored[index]
+        text = shown[index]
         for part in [text] if isinstance(text, str) else text:
             if isinstance(part, str):
                 assert original.startswith(part, at)
@@ -29,7 +34,7 @@ def test_texts_fit_their_allowance_and_every_gap_is_counted(given_texts, allowan
     assert kept <= allowance
     whole = [text for text in stored if isinstance(text, str)]
     assert len(whole) == len(set(whole))
-    assert texts.characters > allowance or set(whole) == set(originals.values())
+    assert texts.characters > allowance or shown == list(originals.values())
 
 
 def test_twenty_thousand_trials_on_text_that_does_not_compress_fit_in_ten_megabytes(view):
@@ -52,7 +57,7 @@ def test_twenty_thousand_trials_on_text_that_does_not_compress_fit_in_ten_megaby
 
 def test_a_small_run_is_whole():
     page = render_page([compaction_run()], gate=None, private_view=False)
-    assert not any(isinstance(text, list) for text in page_data(page)["texts"])
+    assert all(isinstance(text, str) for text in resolved(page_data(page)["texts"]))
     assert 'id="shortened"' not in page
 
 
