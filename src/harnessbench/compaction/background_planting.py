@@ -96,5 +96,5 @@ class PlantingProcess(PlantingThread):
 
 async def background_planting(bench: Bench) -> PlantingThread:
     # An xdist worker is a second process already: the requests are sent by the controller.
-    kind = PlantingThread if hasattr(bench.config, "workerinput") else PlantingProcess
+    kind = PlantingThread if bench.in_worker else PlantingProcess
     return await bench.resource("planting", lambda: aclosing(kind(bench)))

@@ -15,7 +15,7 @@ from harnessbench.run.bench import Bench
 
 
 async def native_questions(
-    study: Study, case: Case, repeats: int, bench: Bench
+    study: Study, case: Case, own: list[Question], repeats: int, bench: Bench
 ) -> Callable[[Exam, int], Exam]:
     """What adds them to a repeat's exam.
 
@@ -24,7 +24,6 @@ async def native_questions(
     wanted = study.found_questions * repeats
     found = find_questions(case.messages, wanted, study.seed) if wanted else []
     written = await _written(study, case, bench)
-    own = own_questions(study, case)
     notes = [
         f"Fewer native questions could be {how} than the {count} wanted."
         for questions, count, how in ((found, wanted, "found"), (written, study.written_questions, "written"))

@@ -54,15 +54,17 @@ class _Examiner:
         self._source_keys = list(map(bench.keep, case.messages))
 
     @cached_property
+    def _own_questions(self) -> list[Question]:
+        from harnessbench.compaction.own_content import own_questions
+
+        return own_questions(self._study, self.case)
+
+    @property
     def most_trials(self) -> int:
         """Known before any exam is planted. Fewer native questions may be found than are wanted."""
         study, questions = self._study, self._study.questions
         if self.case.private:
-            from harnessbench.compaction.own_content import own_questions
-
-            questions += (
-                study.found_questions + study.written_questions + len(own_questions(study, self.case))
-            )
+            questions += study.found_questions + study.written_questions + len(self._own_questions)
         return self._repeats * questions + CARRY_ON_TASKS * min(study.carry_on, self._repeats)
 
     async def sitting(self, repeat: int) -> Sitting:
@@ -89,7 +91,8 @@ class _Examiner:
             from harnessbench.compaction.own_content import native_questions
 
             add = await self._bench.once(
-                (self._key, "native"), lambda: native_questions(study, case, self._repeats, self._bench)
+                (self._key, "native"),
+                lambda: native_questions(study, case, self._own_questions, self._repeats, self._bench),
             )
             exam = add(exam, repeat)
         questions = list(map(to_plain, exam.questions))
@@ -101,7 +104,7 @@ class _Examiner:
 
     async def _warm_up_reader(self) -> None:
         if self._study.with_model:
-            await (await self._bench.model()).warm_up()
+            await self._bench.once("warm reader", (await self._bench.model()).warm_up)
 
     def _unpack(self, packed: dict[str, Any], repeat: int) -> Sitting:
         messages = expanded(packed["messages"], self.case.messages, copy)

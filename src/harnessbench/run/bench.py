@@ -20,6 +20,7 @@ class Bench:
         self.seed = options.SEED.get(config) or 0
         self.no_model = bool(options.NO_MODEL.get(config))
         self.dry_run = bool(options.DRY_RUN.get(config))
+        self.in_worker = hasattr(config, "workerinput")
         self._link = link
         self._made: dict[Hashable, asyncio.Future[Any]] = {}
         self._exits = AsyncExitStack()

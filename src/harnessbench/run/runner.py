@@ -82,8 +82,8 @@ class Runner:
         try:
             if self._setup_error:
                 raise SetupError(str(self._setup_error))
-            await self._link.call("check")
             self._bench = self._bench or Bench(self._config, self._link)
+            await self._bench.check()
             return await cell.work(self._bench)
         except SetupError as error:
             with suppress(SetupError):
@@ -97,7 +97,7 @@ class Runner:
         blobs = submit(self._take_blobs()).result()
         payload = {"cells": list(map(to_plain, results)), "blobs": blobs}
         # As text from a worker: execnet is slow with many small values.
-        return json.dumps(payload) if hasattr(self._config, "workerinput") else payload
+        return json.dumps(payload) if self._bench and self._bench.in_worker else payload
 
     def _wait(self, cell: Cell) -> Sequence[CellResult]:
         __tracebackhide__ = True
