@@ -15,7 +15,6 @@ from harnessbench.core.calls import tool_schema
 from harnessbench.core.hashing import seeded
 from harnessbench.core.messages import Message, as_text, speaker
 from harnessbench.core.records import Outcome, Usage
-from harnessbench.core.tokens import count_text
 from harnessbench.llm.errors import ContextOverflow, EndpointError
 from harnessbench.llm.model import Model
 
@@ -161,7 +160,7 @@ async def attempt(
     calls = [{"name": call.name, "arguments": call.arguments} for call in trace.calls if call.name not in own]
     answer = calls_answer(calls, trace.answer or "")
     broken = trace.ending in ("defect", "overflow")
-    retrieved = sum(count_text(call.arguments) + call.tokens for call in trace.calls if call.name in own)
+    retrieved = sum(call.context_tokens for call in trace.calls if call.name in own)
     return "defect" if broken else grade_calls(answer, question.oracle), answer, trace.usage, retrieved
 
 

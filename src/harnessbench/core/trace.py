@@ -41,6 +41,11 @@ class Call:
     tokens: int = 0  # of the result, by our ruler
     result: int | None = None  # the index of the result's message
 
+    @property
+    def context_tokens(self) -> int:
+        """Of the arguments and the result."""
+        return count_text(self.arguments) + self.tokens
+
 
 @dataclass(slots=True, kw_only=True)
 class Step:
@@ -101,7 +106,7 @@ class Trace:
     @property
     def tokens(self) -> int:
         """What the arm put into the context, by our ruler: schemas, arguments and results."""
-        return self.schema_tokens + sum(count_text(call.arguments) + call.tokens for call in self.calls)
+        return self.schema_tokens + sum(call.context_tokens for call in self.calls)
 
     @property
     def tool_counts(self) -> dict[str, dict[str, int]]:
